@@ -79,6 +79,31 @@ async def test_keys_that_arrive_together_take_effect_in_order(demo):
 
 
 @asynchronous
+async def test_the_frame_that_shows_a_key_shows_its_rows_too(demo, monkeypatch):
+    async with Picking(demo, size=(200, 50)) as tui:
+        frames = []
+
+        def record(screen, update):
+            frames.extend([update.render_segments(tui.app.console)] if update else [])
+
+        monkeypatch.setattr(tui.app, "_display", record)
+        await tui.type("語")
+        await tui.until(lambda: any("語" in frame for frame in frames))
+        assert "の翻訳を見直す" in next(frame for frame in frames if "語" in frame)
+
+
+@asynchronous
+async def test_a_word_taken_for_a_typo_is_looked_up_again_when_more_sessions_arrive(world):
+    sessions = [toy("webhook retry")]
+    with_reader(world, lambda query: sessions)
+    async with Picking(world, "wbehook retry") as tui:
+        await tui.lists("webhook retry")
+        sessions.append(toy("wbehook retry", 1))
+        await tui.press("ctrl+r")
+        await tui.lists("wbehook retry")
+
+
+@asynchronous
 async def test_a_pasted_id_finds_its_session(demo):
     session = list(demo.catalog().sessions())[3]
     async with Picking(demo, f"codex:{session.id.upper()}") as tui:

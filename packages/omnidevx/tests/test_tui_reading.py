@@ -30,7 +30,9 @@ def every_line(pager):
     pager.scroll(-1_000_000)
     lines = {}
     while True:
-        lines.update((place, line.strip.text) for place, line in pager.page())
+        lines.update(
+            (place, "".join(part.text for part in line.segments)) for place, line in pager.page()
+        )
         if not pager.scroll(pager.height):
             return list(lines.values())
 

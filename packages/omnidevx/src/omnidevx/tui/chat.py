@@ -5,31 +5,27 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, aclosing, suppress
-from datetime import UTC, datetime
 from functools import partial
 from typing import ClassVar
 
-import attrs
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 
-from omnidevx.display import counted
-from omnidevx.moments import age
-from omnidevx.tui import chat_edits
+from omnidevx.tui import chat_edits, chat_lines
 from omnidevx.tui.base import BaseApp
 from omnidevx.tui.blocks import Look
 from omnidevx.tui.chat_keys import EVERYWHERE, Composer, Messages, Sessions
 from omnidevx.tui.jobs import Job
 from omnidevx.tui.replying import Exchange
 from omnidevx.tui.transcript import Transcript
-from omnidevx.tui.widgets import Lines, spread
+from omnidevx.tui.widgets import Lines
 from omnidevx.tui.window import Window, windows
 from omnidevx_core import Message, OmnidevxError
 from omnidevx_core.errors import UsageError
 from omnidevx_core.folders import current_directory
-from omnidevx_core.text import excerpt, one_line, printable
+from omnidevx_core.text import printable
 from omnidevx_store import ChatOptions, Engine, NoSessionError, Started, StoredSession
 
 _PAGE = 200
@@ -235,24 +231,13 @@ class Chat(BaseApp[None]):
         return self._exchange is not None
 
     def _draw_heading(self, width: int) -> list[Text]:
-        session = self.session
-        facts = [fact for fact in self.settings() if fact and fact != "default"]
-        if session and (tokens := sum(attrs.astuple(session.usage))):
-            facts.append(counted(tokens, "token"))
-        if self.engine.location == ":memory:":
-            facts.append("not recorded")
-        title = Text.assemble("  ", (_title(session) if session else "New session", "bold"))
-        return [spread(title, Text.assemble((f"{one_line(' · '.join(facts))} ", "dim")), width)]
+        recorded = self.engine.location != ":memory:"
+        return [chat_lines.heading(self.session, self.settings(), width, recorded=recorded)]
 
     def _draw_session(self, session: StoredSession, line: int, width: int) -> Text:
         if line:
-            size = Text.assemble((counted(session.message_count, "message"), "dim"))
-            return spread(
-                size, Text.assemble((age(session.updated_at, datetime.now(UTC)), "dim")), width
-            )
-        title = Text.assemble((_title(session), "bold" if session.id == self.session_id else ""))
-        title.truncate(width, overflow="ellipsis")
-        return title
+            return chat_lines.size_and_age(session, width)
+        return chat_lines.title(session, width, is_open=session.id == self.session_id)
 
     def on_descendant_focus(self) -> None:
         self.screen_stack[0].set_class(self.sessions.has_focus, "choosing")
@@ -335,10 +320,6 @@ class Chat(BaseApp[None]):
     def action_restore(self) -> None:
         if self.session_id and not self._is_replying():
             self.begin(chat_edits.restore(self, self.session_id))
-
-
-def _title(session: StoredSession) -> str:
-    return excerpt(session.title, 200)
 
 
 def _windows(

@@ -13,11 +13,10 @@ from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement
 from rich.syntax import Syntax
 from rich.text import Text
 from rich.theme import Theme
-from textual.strip import Strip
 
 from omnidevx.searching.hits import highlights
 from omnidevx.tui.blocks import Block, Look
-from omnidevx.tui.widgets import MATCH, strip_of
+from omnidevx.tui.widgets import MATCH, Segments, segments_of
 
 # Each of these would hide some of what was written, or could spell a control character.
 _LEFT_AS_TEXT = ["link", "image", "autolink", "reference", "entity", "html_block", "html_inline"]
@@ -26,7 +25,7 @@ _THEME = Theme({"markdown.code": "cyan", "markdown.block_quote": "italic"})
 
 
 class Line(NamedTuple):
-    strip: Strip
+    segments: Segments
     matches: bool
 
 
@@ -72,7 +71,7 @@ def lines_of(block: Block, width: int, terms: tuple[str, ...]) -> tuple[Line, ..
     marked = _highlight(lines, found) if found else set()
     for line in lines:
         line.pad_left(block.indent)
-    return tuple(Line(strip_of(line), row in marked) for row, line in enumerate(lines))
+    return tuple(Line(segments_of(line), row in marked) for row, line in enumerate(lines))
 
 
 def _wrapped(block: Block, width: int) -> list[Text]:

@@ -50,6 +50,12 @@ class Entry(NamedTuple):
         return cls(session, key_of(session), session.id.casefold(), text, words)
 
 
+class _Matched(NamedTuple):
+    entries: list[Entry]
+    spellings: set[str]
+    """The words that the term was taken for, if it is a typo."""
+
+
 class Shortlist:
     def __init__(self) -> None:
         self.entries: dict[Key, Entry] = {}
@@ -68,6 +74,7 @@ class Shortlist:
         self._inside: Callable[[Session], bool] | None = None
         self._newest_first: list[Entry] = []
         self._vocabulary: set[str] = set()
+        self._by_term: dict[str, _Matched] = {}
         self._answers: dict[tuple[str, ...], tuple[list[Entry], list[Entry], list[str]]] = {}
 
     def learn(self, entries: Sequence[Entry], forget: Iterable[Key] = ()) -> None:
@@ -80,6 +87,7 @@ class Shortlist:
         if entries or gone:
             self._newest_first = sorted(self.entries.values(), key=_ACTIVITY, reverse=True)
             self._answers.clear()
+            self._by_term.clear()
 
     def narrow_to(self, directory: str | None) -> None:
         self.directory = directory
@@ -108,20 +116,29 @@ class Shortlist:
         return list({id(entry): entry for entry in (*exact, *found, *near)}.values())
 
     def _by_name(self, terms: Sequence[str]) -> tuple[list[Entry], list[Entry], list[str]]:
-        """A term is taken for a typo only if no session's title, directory or ID has it."""
-        near, spellings, misspelt = self._newest_first, list[str](), False
-        for term in terms:
-            if holding := _holding(term, near):
-                near = holding
-            elif near is not self._newest_first and _holding(term, self._newest_first):
-                near = []
-            else:
-                words, misspelt = mistyped_as(term, self._vocabulary), True
-                near = [entry for entry in near if not words.isdisjoint(entry.words)]
-                spellings += words
+        # A key changes one term, and what the others match still holds.
+        known, self._by_term = self._by_term, {}
+        near, spellings = self._newest_first, list[str]()
+        for term in dict.fromkeys(terms):
+            matched = self._by_term[term] = known.get(term) or self._look_up(term)
+            near = matched.entries if near is self._newest_first else _shared(near, matched.entries)
+            spellings += matched.spellings
             if not near:
                 break
-        return [] if misspelt else near, near, spellings
+        return [] if spellings else near, near, spellings
+
+    def _look_up(self, term: str) -> _Matched:
+        """A term is taken for a typo only if no session's title, directory or ID has it."""
+        if holding := _holding(term, self._newest_first):
+            return _Matched(holding, set())
+        words = mistyped_as(term, self._vocabulary)
+        entries = self._newest_first if words else ()
+        return _Matched([entry for entry in entries if not words.isdisjoint(entry.words)], words)
+
+
+def _shared(entries: list[Entry], others: list[Entry]) -> list[Entry]:
+    among = set(map(id, others))
+    return [entry for entry in entries if id(entry) in among]
 
 
 def _holding(term: str, entries: list[Entry]) -> list[Entry]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import threading
 import time
 from collections.abc import Callable
@@ -49,7 +50,6 @@ class Jobs:
 
         def run() -> None:
             try:
-                job.cancelled.wait(delay)
                 job.checkpoint()
                 work(job)
             except Cancelled:
@@ -58,7 +58,13 @@ class Jobs:
                 job.deliver(self._report, error)
             job.deliver(finish)
 
-        threading.Thread(target=run, name=name, daemon=True).start()
+        def launch() -> None:
+            if not job.cancelled.is_set():
+                threading.Thread(target=run, name=name, daemon=True).start()
+
+        # Starting a thread waits until the system runs it, which a key's answer must not do.
+        wait = max(delay, self.quiet_until - time.monotonic())
+        asyncio.get_running_loop().call_later(wait, launch)
 
     def cancel(self, name: str) -> None:
         if job := self._wanted.pop(name, None):

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
 from rich.text import Text
@@ -18,27 +17,22 @@ from omnidevx.filtering import Filter
 from omnidevx.resuming.guards import Launch
 from omnidevx.tui.base import BaseApp
 from omnidevx.tui.blocks import Look
+from omnidevx.tui.feeding import Feed
 from omnidevx.tui.finding import Entry, Key, Shortlist, live_state
-from omnidevx.tui.jobs import Job
 from omnidevx.tui.picker_keys import Preview, SearchBox
 from omnidevx.tui.picker_lines import Painter
-from omnidevx.tui.sources import Batches, Sources
+from omnidevx.tui.sources import Sources
 from omnidevx.tui.transcript import Transcript
 from omnidevx.tui.widgets import Lines, Rows
-from omnidevx_core import OmnidevxError
 from omnidevx_core.text import one_line
 
 if TYPE_CHECKING:
-    from omnidevx.searching.hits import Hit
     from omnidevx.tui.resuming import Resumer
 
 T = TypeVar("T")
 
 _LONGEST_QUERY = 1000
-_SEARCH_AFTER_SECONDS = 0.12
 _WATCH_EVERY_SECONDS = 2
-# Two threads that enter one package by different modules can each find it half imported.
-_NEEDED_BY_THE_FIRST_KEYS = ("omnidevx.searching.ranking", "rapidfuzz")
 _USUAL_STATES = ("running", "waiting", "resumable")
 _RARE_STATES = ("interrupted", "likely", "kept", "archived", "unknown")
 
@@ -80,9 +74,14 @@ class Picker(BaseApp[Launch]):
         self.preview = Preview(Look(masked=True))
         self.filter_line = Lines(self._draw_filters, "filters")
         self.facts = Lines(self._draw_facts, "facts")
-        self._query = one_line(query)[:_LONGEST_QUERY]
-        self._problem = ""
-        self._searched = 0.0
+        self.feed = Feed(
+            sources,
+            self.jobs,
+            self.finder,
+            on_results=self._show_again,
+            on_progress=self.filter_line.refresh,
+        )
+        self._first_query = one_line(query)[:_LONGEST_QUERY]
         self._pinned = False
         """The person has chosen a row, so arriving results leave the cursor on it."""
         self._previewed: tuple[object, ...] = ()
@@ -95,11 +94,15 @@ class Picker(BaseApp[Launch]):
         yield self.hint_line
 
     def on_mount(self) -> None:
-        self.box.value = self._query
+        self.box.value = self._first_query
         self.box.action_end()
+        # `Input.Changed` comes too late for the frame that shows the key, so rows would lag by one.
+        self.watch(self.box, "value", self._on_typing, init=False)
         self.screen.set_class(not self.where.content, "private")
         self.action_reload()
-        self.set_interval(_WATCH_EVERY_SECONDS, self._watch)
+        self.set_interval(
+            _WATCH_EVERY_SECONDS, lambda: self.feed.watch(self.rows.current, self.learn)
+        )
 
     @property
     def reading(self) -> bool:
@@ -129,26 +132,12 @@ class Picker(BaseApp[Launch]):
         return dict([*sections[:: -1 if self.reading else 1], ("Anywhere", BaseApp.BINDINGS)])
 
     def action_reload(self) -> None:
-        unseen, first = set(self.finder.entries), self.size.height
-
-        def receive(entries: list[Entry]) -> None:
-            unseen.difference_update(entry.key for entry in entries)
-            self.learn(entries, steady=False)
-
-        def work(job: Job) -> None:
-            batches = Batches(job, receive, first)
-            batches.send(self.sources.entries(job, batches.tick))
-            job.deliver(self.finder.learn, [], unseen)
-            for module in _NEEDED_BY_THE_FIRST_KEYS:
-                import_module(module)
-
-        self.jobs.cancel("watch")
-        self.jobs.start("list", work, then=self._show_again)
+        self.feed.list_all(self.size.height)
         self._search()
 
-    def learn(self, entries: list[Entry], gone: Iterable[Key] = (), *, steady: bool = True) -> None:
+    def learn(self, entries: list[Entry], gone: Iterable[Key] = ()) -> None:
         self.finder.learn(entries, gone)
-        self._show(steady=steady or self._pinned)
+        self._show(steady=True)
 
     def choose(self, key: Key) -> None:
         """Go back to the list, with the cursor on this session if it is there."""
@@ -156,57 +145,14 @@ class Picker(BaseApp[Launch]):
         keys = [row.key for row in self.rows.items]
         self.action_move(keys.index(key) - self.rows.cursor if key in keys else 0)
 
-    def _watch(self) -> None:
-        if any(name in self.jobs for name in ("list", "search", "watch")):
-            return
-        known = self.finder.entries
-        watched = [key for key, entry in known.items() if entry.session.state == "running"]
-        watched += [self.rows.current.key] if self.rows.current else []
-
-        def receive(found: dict[Key, Entry | None]) -> None:
-            changed = [entry for key, entry in found.items() if entry and entry != known.get(key)]
-            self.learn(changed, [key for key, entry in found.items() if entry is None])
-
-        def work(job: Job) -> None:
-            job.deliver(receive, dict(self.sources.changes(watched, job)))
-
-        self.jobs.start("watch", work)
-
-    def on_input_changed(self) -> None:
-        """Actions call this too, since they can overtake the news of the key before them."""
-        if self.box.value != self._query:
-            self._pinned = False
-            self._search()
+    def _on_typing(self) -> None:
+        self._pinned = False
+        self._search()
 
     def _search(self) -> None:
-        self.jobs.cancel("search")
-        self._query = query = self.box.value
-        self.finder.hits, self.finder.terms, self._searched, self._problem = {}, [], 0, ""
-        if query.strip():
-            from omnidevx.searching.ranking import split_query
-
-            self.finder.terms = split_query(query)
-            work = partial(self._scan, query)
-            self.jobs.start("search", work, delay=_SEARCH_AFTER_SECONDS, then=self._show_again)
+        self.feed.search(self.box.value)
         self.rows.lines_each = 2 if self.finder.terms else 1
         self._show_again()
-
-    def _scan(self, query: str, job: Job) -> None:
-        def progress(fraction: float) -> None:
-            self._searched = fraction
-            batches.tick()
-
-        def receive(hits: list[tuple[Hit, Entry]]) -> None:
-            self.finder.hits.update((entry.key, hit) for hit, entry in hits)
-            if hits:
-                self.learn([e for _, e in hits if e.key not in self.finder.entries], steady=False)
-            self.filter_line.refresh()
-
-        batches = Batches(job, receive, 1)
-        try:
-            batches.send(self.sources.hits(query, job, progress))
-        except OmnidevxError as error:
-            job.deliver(setattr, self, "_problem", str(error))
 
     def _show_again(self) -> None:
         self._show(steady=self._pinned)
@@ -225,10 +171,10 @@ class Picker(BaseApp[Launch]):
         self._preview()
 
     def _why_empty(self) -> str:
-        if "list" in self.jobs or "search" in self.jobs:
+        if self.feed.activity:
             return ""
-        if self._problem or self.finder.entries:
-            return self._problem or "No session matches."
+        if self.feed.problem or self.finder.entries:
+            return self.feed.problem or "No session matches."
         if self.where != Filter(content=self.where.content):
             return "No sessions match those flags."
         return "No sessions found. `omnidevx doctor` says where it looked."
@@ -260,13 +206,8 @@ class Picker(BaseApp[Launch]):
         return self.painter.row(entry.session, self.context.now(), width)
 
     def _draw_filters(self, width: int) -> list[Text]:
-        status = f"{len(self.warned):,} skipped" if self.warned else ""
-        if self._problem:
-            status = "search failed"
-        if "search" in self.jobs:
-            status = f"searching {self._searched:.0%}"
-        elif "list" in self.jobs:
-            status = "listing…"
+        skipped = f"{len(self.warned):,} skipped" if self.warned else ""
+        status = self.feed.activity or ("search failed" if self.feed.problem else skipped)
         return [self.painter.filters(status, width)]
 
     def _draw_facts(self, width: int) -> list[Text]:
@@ -284,7 +225,6 @@ class Picker(BaseApp[Launch]):
         self.facts.refresh()
 
     def action_move(self, rows: int) -> None:
-        self.on_input_changed()
         self._pinned = True
         self.rows.action_move(rows)
 

@@ -11,12 +11,11 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.message import Message as Event
-from textual.strip import Strip
 
 from omnidevx.tui.base import app_of
 from omnidevx.tui.blocks import Detail, Look
 from omnidevx.tui.jobs import Job
-from omnidevx.tui.widgets import Drawn, gutter, strip_of
+from omnidevx.tui.widgets import Drawn, Segments, gutter, segments_of
 from omnidevx.tui.window import Window
 from omnidevx_core import Message
 from omnidevx_core.text import one_line
@@ -62,7 +61,7 @@ class Transcript(Drawn, can_focus=True):
         self._notice = ""
         self._awaited: int | None = None
         """The focus of the window that is on its way."""
-        self._strips: list[Strip] | None = None
+        self._lines: list[Segments] | None = None
 
     @property
     def message(self) -> Message | None:
@@ -156,7 +155,7 @@ class Transcript(Drawn, can_focus=True):
         return self.size.width - _GUTTER - 1, self.size.height
 
     def _changed(self) -> None:
-        self._strips = None
+        self._lines = None
         self.refresh()
         self.post_message(self.Moved())
 
@@ -250,16 +249,18 @@ class Transcript(Drawn, can_focus=True):
             self._pager.cursor = page[event.y][0].message
             self._changed()
 
-    def draw_line(self, y: int) -> Strip:
-        if self._strips is None:
-            self._strips = self._draw()
-        return self._strips[y] if y < len(self._strips) else Strip([])
+    def draw_line(self, y: int) -> Segments:
+        if self._lines is None:
+            self._lines = self._draw()
+        return self._lines[y] if y < len(self._lines) else ()
 
-    def _draw(self) -> list[Strip]:
+    def _draw(self) -> list[Segments]:
         if not self._pager or not self._pager.window.messages:
             lines = Text.assemble((self._notice, "dim")).wrap(
                 self.app.console, max(1, self._room()[0])
             )
-            return [gutter(False) + strip_of(line) for line in lines]
+            return [gutter(False) + segments_of(line) for line in lines]
         cursor = self._pager.cursor if self.screen.focused is self else None
-        return [gutter(place.message == cursor) + line.strip for place, line in self._pager.page()]
+        return [
+            gutter(place.message == cursor) + line.segments for place, line in self._pager.page()
+        ]

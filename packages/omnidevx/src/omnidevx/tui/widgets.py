@@ -18,19 +18,20 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 T = TypeVar("T")
+Segments = tuple[Segment, ...]
 
 MATCH = "bold not dim reverse yellow"
 _CONSOLE = Console(file=io.StringIO(), legacy_windows=False)
 _DOUBLE_CLICK = 2
 
 
-def strip_of(text: Text) -> Strip:
-    return Strip(text.render(_CONSOLE))
+def segments_of(text: Text) -> Segments:
+    return tuple(text.render(_CONSOLE))
 
 
 @cache
-def gutter(cursor: bool) -> Strip:
-    return strip_of(Text.assemble(("▌ ", "cyan") if cursor else "  "))
+def gutter(cursor: bool) -> Segments:
+    return segments_of(Text.assemble(("▌ ", "cyan") if cursor else "  "))
 
 
 def spread(left: Text, right: Text, width: int) -> Text:
@@ -53,7 +54,7 @@ def hints(*pairs: tuple[str, str], width: int) -> Text:
 class Drawn(Widget):
     """A widget that gives its lines one at a time, and has them put on its background."""
 
-    def draw_line(self, y: int) -> Strip:
+    def draw_line(self, y: int) -> Segments:
         raise NotImplementedError
 
     def style_of_line(self, y: int) -> Style:
@@ -65,9 +66,10 @@ class Drawn(Widget):
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        strip, style = self.draw_line(y), self.style_of_line(y)
-        styled = Strip(Segment.apply_style(strip, style), strip.cell_length)
-        return styled.adjust_cell_length(self.columns, style)
+        # A strip is slow to make, so a line stays as segments until it is finished.
+        style = self.style_of_line(y)
+        styled = list(Segment.apply_style(self.draw_line(y), style))
+        return Strip(Segment.adjust_line_length(styled, self.columns, style), self.columns)
 
 
 class Lines(Drawn):
@@ -80,9 +82,9 @@ class Lines(Drawn):
         super().__init__(id=id)
         self._draw = draw
 
-    def draw_line(self, y: int) -> Strip:
+    def draw_line(self, y: int) -> Segments:
         lines = self._draw(self.columns)
-        return strip_of(lines[y]) if y < len(lines) else Strip([])
+        return segments_of(lines[y]) if y < len(lines) else ()
 
 
 class Rows(Drawn, Generic[T]):
@@ -155,11 +157,11 @@ class Rows(Drawn, Generic[T]):
             return self.get_component_rich_style("rows--cursor")
         return super().style_of_line(y)
 
-    def draw_line(self, y: int) -> Strip:
+    def draw_line(self, y: int) -> Segments:
         row, line = divmod(y, self.lines_each)
         index = self._first + row
         if index >= len(self.items):
             words = self.when_empty if y == 1 and not self.items else ""
-            return gutter(False) + strip_of(Text.assemble((words, "dim")))
+            return gutter(False) + segments_of(Text.assemble((words, "dim")))
         text = self._draw(self.items[index], line, self.columns - 3)
-        return gutter(index == self.cursor) + strip_of(text)
+        return gutter(index == self.cursor) + segments_of(text)
