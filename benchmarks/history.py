@@ -114,16 +114,7 @@ def write_codex(home: codex_builder.CodexHome, talk: Conversation) -> None:
         thread.injected(talk.instructions[: None if talk.current_format else 4000], "developer")
         thread.injected(f"# AGENTS.md instructions for {talk.cwd}\n\n{talk.instructions[:2000]}")
         for turn in turns:
-            thread.prompt(turn.prompt)
-            for step in turn.steps:
-                thread.reasoning(turn.reasoning)
-                thread.response("reasoning", summary=[], encrypted_content=_SIGNATURE * 2)
-                if talk.current_format:
-                    thread.command(step.command, step.output, formatted_output=step.output)
-                else:
-                    thread.tool("exec_command", {"cmd": step.command}, step.output)
-                thread.answered()
-            thread.answered().reply(turn.reply)
+            _codex_turn(thread, turn)
         thread.save()
         return thread
 
@@ -133,6 +124,19 @@ def write_codex(home: codex_builder.CodexHome, talk: Conversation) -> None:
     if talk.delegated:
         source = {"subagent": {"thread_spawn": {"parent_thread_id": thread.id}}}
         rollout(talk.delegated, source=source)
+
+
+def _codex_turn(thread: _Rollout, turn: Turn) -> None:
+    thread.prompt(turn.prompt)
+    for step in turn.steps:
+        thread.reasoning(turn.reasoning)
+        thread.response("reasoning", summary=[], encrypted_content=_SIGNATURE * 2)
+        if thread.legacy:
+            thread.tool("exec_command", {"cmd": step.command}, step.output)
+        else:
+            thread.command(step.command, step.output, formatted_output=step.output)
+        thread.answered()
+    thread.answered().reply(turn.reply)
 
 
 def build(
@@ -174,6 +178,20 @@ def write_large_session(home: Path, size: int, longest_line: int = 0) -> Path:
         session.tool("Bash", {"command": "cat dump"}, "0123456789abcdef" * (longest_line // 16))
     session.reply("That is all of it.").save()
     return path
+
+
+def write_large_thread(home: Path, size: int) -> Path:
+    """Add a Codex thread of about *size* bytes, and return its path."""
+    talks = conversations(10**6, seed=99, claude_share=1)
+    started = next(talks).started
+    codex = codex_builder.CodexHome(home / ".codex")
+    thread = _Rollout(codex, codex_builder.uuid7(started), "/home/dev/src/large", started)
+    while not thread.path.exists() or thread.path.stat().st_size < size:
+        for turn in next(talks).turns:
+            _codex_turn(thread, turn)
+        thread.now = started
+        thread.save()
+    return thread.path
 
 
 def size_of(home: Path) -> int:

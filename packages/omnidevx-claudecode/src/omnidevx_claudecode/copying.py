@@ -11,10 +11,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from omnidevx_claudecode.history import large_outputs_folder
-from omnidevx_claudecode.pieces import parse_record, pieces_of
-from omnidevx_claudecode.tree import Tree
-from omnidevx_core import Message
+from omnidevx_claudecode.history import large_outputs_folder, placed_pieces
+from omnidevx_claudecode.pieces import pieces_of
 from omnidevx_core.folders import names_in
 from omnidevx_core.lines import open_regular, read_blocks, read_lines
 from omnidevx_core.private import write_atomically
@@ -27,7 +25,7 @@ _SHAPE_THE_HISTORY = ("user", "assistant", "content-replacement")
 
 def copied(transcript: str, at: int) -> Iterator[Record]:
     """Yield the records up to message *at*, and then the context that was attached to it."""
-    last, following = locate_cut(_placed_pieces(transcript), at)
+    last, following = locate_cut(placed_pieces(transcript), at)
     leaf = reply_id = None
     for offset, line in read_lines(transcript):
         for record in parse(line):
@@ -43,14 +41,6 @@ def copied(transcript: str, at: int) -> Iterator[Record]:
             leaf = record.get("uuid", leaf)
             reply_id = mapping(record.get("message")).get("id", reply_id)
             yield record
-
-
-def _placed_pieces(transcript: str) -> Iterator[tuple[int, Message]]:
-    live = set(Tree(transcript).live_lines())
-    for offset, line in read_lines(transcript):
-        for record in parse_record(line) if offset in live else ():
-            if not record.get("isSidechain"):
-                yield from ((offset, piece) for piece in pieces_of(record))
 
 
 def _moves_on(record: Record, reply_id: object, *, is_cut: bool) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import partial
 
@@ -10,29 +11,32 @@ from omnidevx_claudecode import layout
 from omnidevx_claudecode.pieces import parse_record, pieces_of
 from omnidevx_claudecode.tree import Tree
 from omnidevx_core import Message
+from omnidevx_core.blockwise import from_blocks
 from omnidevx_core.conversation import assemble
 from omnidevx_core.errors import warn_skipped
-from omnidevx_core.lines import read_blocks, read_lines, read_small
+from omnidevx_core.lines import Block, read_blocks, read_lines, read_small
 
 _PREVIEW = "<persisted-output>"
 
 
 def conversation(session_id: str, transcript: str) -> Iterator[Message]:
-    return assemble(session_id, _live_pieces(transcript))
+    return assemble(session_id, (piece for _, piece in placed_pieces(transcript)))
 
 
-def _live_pieces(transcript: str) -> Iterator[Message]:
+def placed_pieces(transcript: str) -> Iterator[tuple[int, Message]]:
+    """Yield the pieces of the conversation as it stands, each with its line's offset."""
     whole_output = partial(_whole_output, transcript)
     wanted = Tree(transcript).live_lines()
-    offset = next(wanted, None)
-    for block in read_blocks(transcript):
-        while offset is not None and offset < block.offset + block.end:
+
+    def read(block: Block) -> Iterator[tuple[int, Message]]:
+        first, last = (bisect_left(wanted, block.offset + at) for at in (block.start, block.end))
+        for offset in wanted[first:last]:
             for record in parse_record(block.line_from(offset - block.offset)):
                 if not record.get("isSidechain"):
-                    yield from pieces_of(record, whole_output)
-            offset = next(wanted, None)
-        if offset is None:
-            return
+                    for piece in pieces_of(record, whole_output):
+                        yield offset, piece
+
+    yield from from_blocks(transcript, read)
 
 
 def delegated_work(transcript: str, subagents: Iterable[str]) -> Iterator[Message]:

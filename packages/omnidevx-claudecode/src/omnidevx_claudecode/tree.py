@@ -10,12 +10,14 @@ import re
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 import msgspec
 
 from omnidevx_claudecode.prompts import TOOL_RESULT_MARKER
-from omnidevx_core.lines import find, read_blocks
+from omnidevx_core.blockwise import from_blocks
+from omnidevx_core.lines import Block, find
 from omnidevx_core.records import typed_parser
 
 
@@ -34,11 +36,46 @@ _parse_link = typed_parser(_Link)
 _ROOT = -1
 _RUN_LENGTH = 200_000
 # What a record is, as bits.
-_SPEAKS, _OPENS_TURN, _EXTENDS_TRUNK = 1, 2, 4
+_SPEAKS, _OPENS_TURN, _EXTENDS_TRUNK, _STARTS_AFRESH, _NAMES_LEAF = 1, 2, 4, 8, 16
 # Old releases could hang one of these on an early record without any rewind.
 _ASIDE = re.compile(
     rb'"(?:content|text)": ?"(?:<bash-|<command-name>|<local-command|\[Request int)'
 )
+
+
+def _nodes(block: Block) -> Iterator[tuple[int, str | None, object, int]]:
+    """Yield each record's position, its UUID, the UUID that it points to, and what it is."""
+    for offset, line in block.lines():
+        for link in _parse_link(line):
+            uuid = link.uuid if type(link.uuid) is str else None
+            if link.type == "last-prompt":
+                yield offset, None, link.leaf_uuid, _NAMES_LEAF
+            if not link.is_sidechain and (uuid is not None or link.type in ("user", "assistant")):
+                start = offset - block.offset
+                flags = _flags(link, block.data, start, start + len(line))
+                yield offset, uuid, link.parent_uuid or link.logical_parent_uuid, flags
+
+
+def _flags(link: _Link, data: bytearray, start: int, end: int) -> int:
+    flags = 0
+    if link.type == "user":
+        flags = _SPEAKS
+        if link.is_compact_summary:
+            flags |= _EXTENDS_TRUNK
+        elif not (
+            link.is_meta
+            or find(data, TOOL_RESULT_MARKER, start, end) >= 0
+            or _ASIDE.search(data, start, min(end, start + 1000))
+        ):
+            flags |= _OPENS_TURN | _EXTENDS_TRUNK
+    elif link.type == "assistant":
+        flags = _SPEAKS | _EXTENDS_TRUNK
+    elif find(data, b'"queued_command"', start, end) >= 0:
+        flags = _SPEAKS
+    if link.parent_uuid is not None or link.logical_parent_uuid:
+        return flags
+    is_boundary = link.type == "system" and find(data, b'"compact_boundary"', start, end) >= 0
+    return flags if is_boundary else flags | _STARTS_AFRESH
 
 
 class _Index:
@@ -77,44 +114,20 @@ class Tree:
         self._parents, self._offsets, self._kinds = array("i"), array("q"), bytearray()
         self._leaf = _ROOT
         self._named_leaf: int | None = None
-        for block in read_blocks(path):
-            for offset, line in block.lines():
-                for link in _parse_link(line):
-                    self._add(link, offset, line, block.data, offset - block.offset)
+        for offset, uuid, parent, flags in from_blocks(path, _nodes):
+            if flags & _NAMES_LEAF:
+                self._named_leaf = self._find(parent)
+            else:
+                self._add(offset, uuid, self._find(parent), flags)
 
-    def _add(self, link: _Link, offset: int, line: memoryview, data: bytearray, start: int) -> None:
-        kind = link.type
-        if kind == "last-prompt":
-            self._named_leaf = self._find(link.leaf_uuid)
-        has_uuid = type(link.uuid) is str
-        if link.is_sidechain or not (has_uuid or kind in ("user", "assistant")):
-            return
+    def _add(self, offset: int, uuid: str | None, parent: int | None, flags: int) -> None:
         position = len(self._parents)
         # Compaction can append old records again.
-        if has_uuid and not self._index.add(link.uuid, position):
+        if uuid is not None and not self._index.add(uuid, position):
             return
-        end = start + len(line)
-        flags = 0
-        if kind == "user":
-            flags = _SPEAKS
-            if link.is_compact_summary:
-                flags |= _EXTENDS_TRUNK
-            elif not (
-                link.is_meta
-                or find(data, TOOL_RESULT_MARKER, start, end) >= 0
-                or _ASIDE.search(data, start, min(end, start + 1000))
-            ):
-                flags |= _OPENS_TURN | _EXTENDS_TRUNK
-        elif kind == "assistant":
-            flags = _SPEAKS | _EXTENDS_TRUNK
-        elif find(data, b'"queued_command"', start, end) >= 0:
-            flags = _SPEAKS
-        parent = self._find(link.parent_uuid or link.logical_parent_uuid)
-        if parent is None or parent == position:
+        if parent is None:
             # Only a rewind to the first prompt starts afresh. A lost parent is a damaged line.
-            afresh = link.parent_uuid is None and not link.logical_parent_uuid
-            is_boundary = kind == "system" and find(data, b'"compact_boundary"', start, end) >= 0
-            parent = _ROOT if afresh and not is_boundary else position - 1
+            parent = _ROOT if flags & _STARTS_AFRESH else position - 1
         self._parents.append(parent)
         self._offsets.append(offset)
         self._kinds.append(flags)
@@ -125,14 +138,11 @@ class Tree:
     def _find(self, uuid: object) -> int | None:
         return self._index.get(uuid) if type(uuid) is str else None
 
-    def live_lines(self) -> Iterator[int]:
-        """Yield, in order, the position of each line that may hold a live message."""
-        live = self._live()
-        previous = -1
-        for offset, flags, is_live in zip(self._offsets, self._kinds, live, strict=True):
-            if is_live and flags & _SPEAKS and offset != previous:
-                previous = offset
-                yield offset
+    def live_lines(self) -> array[int]:
+        """Return, in order, the position of each line that may hold a live message."""
+        lines = zip(self._offsets, self._kinds, self._live(), strict=True)
+        speaking = (offset for offset, flags, is_live in lines if is_live and flags & _SPEAKS)
+        return array("q", (offset for offset, _ in groupby(speaking)))
 
     def _live(self) -> bytearray:
         live = self._trunk(self._leaf)

@@ -24,11 +24,14 @@ def assemble(session_id: str, pieces: Iterable[Message]) -> Iterator[Message]:
     for seq, message in enumerate(_joined(_results_after_calls(pieces)), 1):
         for call in message.tool_calls:
             tools[call.id] = call.name
-        fields = {**vars(message), "session_id": session_id, "seq": seq}
+        # `attrs.evolve` would be a tenth of a large export.
+        numbered = object.__new__(Message)
+        fields = vars(numbered)
+        fields.update(vars(message), session_id=session_id, seq=seq)
         fields["id"] = message.id or f"{session_id}:{seq}"
         if message.tool_call_id:
             fields["name"] = tools.pop(message.tool_call_id, None) or message.name
-        yield Message(**fields)
+        yield numbered
 
 
 def _results_after_calls(pieces: Iterable[Message]) -> Iterator[Message]:

@@ -16,7 +16,8 @@ _ESCAPE_SEQUENCE = (
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]"
 _COLOUR = r"\x1b\[[0-9;]*m"
 _PLAIN = bytes([9, 10, *range(32, 127)])
-_SHORTEST_SECRET = 19
+# Nothing shorter than this between two spaces is a key.
+_LONG_WORD = re.compile(r" [^ ]{19}")
 _SECRET = (
     r"(?a)(?<![A-Za-z0-9])(?:"
     r"(sk-ant-|sk-proj-|sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza"
@@ -52,6 +53,8 @@ def _is_plain(text: str) -> bool:
 
 def one_line(text: str) -> str:
     """Like `printable`, with each run of white space folded to one space."""
+    if text.isprintable() and "  " not in text:
+        return text.strip()
     return " ".join(printable(text.replace("\r", " ")).split())
 
 
@@ -64,8 +67,7 @@ def escape_controls_in_json(text: str) -> str:
 
 def mask_secrets(text: str) -> str:
     """Cut the well-known shapes of keys and tokens down to their public prefix."""
-    longest_word = max(map(len, text.split()), default=0)
-    if longest_word < _SHORTEST_SECRET and "://" not in text and "PRIVATE KEY" not in text:
+    if not _LONG_WORD.search(" " + text) and "://" not in text and "PRIVATE KEY" not in text:
         return text
     return re.sub(_SECRET, lambda match: f"{match[match.lastindex or 0]}…", text)
 

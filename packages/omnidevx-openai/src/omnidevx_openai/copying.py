@@ -6,6 +6,7 @@ Codex's own forks refer to their source's file, and stop working when that is go
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 
 from omnidevx_core import Message
 from omnidevx_core.lines import read_lines
@@ -14,7 +15,7 @@ from omnidevx_core.writing import locate_cut
 from omnidevx_openai import pieces, tools
 from omnidevx_openai.composing import event, shown
 from omnidevx_openai.header import Segment
-from omnidevx_openai.history import Outline, live_pieces
+from omnidevx_openai.history import Outline, placed_pieces
 from omnidevx_openai.prompts import body_of
 
 _INHERITED = (
@@ -23,6 +24,7 @@ _INHERITED = (
 )
 _TURN_ENDS = ("task_complete", "turn_aborted")
 _SETTINGS = "thread_settings_applied"
+_PLACES_PER_SEGMENT = 1 << 60
 
 
 def inherited_header(segment: Segment) -> Record:
@@ -56,36 +58,19 @@ def copied(segments: Sequence[Segment], at: int, header: Record) -> Iterator[Rec
         yield event("task_complete", turn_id=open_turn, last_agent_message=None)
 
 
-class _Counted(Segment):
-    """Notes how many live records have been read, which places each piece made from them."""
-
-    count = 0
-
-    def holds(self, record: Record) -> bool:
-        held = super().holds(record)
-        self.count += held
-        return held
-
-
 def _placed_pieces(segments: Sequence[Segment]) -> Iterator[tuple[int, Message]]:
-    count = 0
-    for segment in segments:
-        counted = _Counted(segment.path, segment.header, segment.end)
-        counted.count = count
-        yield from ((counted.count, piece) for piece in live_pieces(counted))
-        count = counted.count
+    for start, segment in zip(count(1, _PLACES_PER_SEGMENT), segments):
+        yield from ((start + place, piece) for place, piece in placed_pieces(segment))
 
 
 def _placed_records(segments: Sequence[Segment]) -> Iterator[tuple[int, Record]]:
-    """Place records as `_Counted` does. Rewound ones stay, with the record that undoes them."""
-    count = 0
-    for segment in segments:
-        rewound = Outline(segment).rewound
+    """Place records as their pieces are. Rewound ones stay, with the record that undoes them."""
+    for start, segment in zip(count(1, _PLACES_PER_SEGMENT), segments):
+        outline = Outline(segment)
         for offset, line in read_lines(segment.path):
-            is_live = not any(offset in span for span in rewound)
-            for record in filter(segment.holds, parse(line)):
-                count += is_live
-                yield (count if is_live else 0), record
+            for place, record in enumerate(parse(line), start + offset):
+                if segment.holds(record):
+                    yield (place if outline.is_live(offset) else 0), record
 
 
 def _up_to(segments: Sequence[Segment], at: int) -> Iterator[Record]:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
 import attrs
 
 from omnidevx_core import Message, OmnidevxError
+from omnidevx_core.blockwise import from_blocks
 from omnidevx_core.conversation import assemble
 from omnidevx_core.errors import warn_skipped
-from omnidevx_core.lines import read_blocks, read_lines
+from omnidevx_core.lines import Block, read_blocks
 from omnidevx_core.records import Record, mapping
 from omnidevx_openai import pieces
 from omnidevx_openai.header import Header, Segment
@@ -18,6 +21,8 @@ from omnidevx_openai.summary import ROLLBACK_MARKER, rolled_back_turns
 
 _SCRIPT_TOOL = "exec"
 _SCRIPTED_ID = "exec-"
+
+_Kind = Literal["plain", "ends turn", "made", "reported"]
 
 
 def conversation(session_id: str, segments: Iterable[Segment]) -> Iterator[Message]:
@@ -37,10 +42,13 @@ class Outline:
 
     def __init__(self, segment: Segment) -> None:
         self.has_events = segment.header.is_paginated
-        self.rewound: list[range] = []
-        """The byte ranges of turns that an old release's rewind took back."""
+        self._rewound: list[int] = []
+        """The start and the end of each run of bytes that an old release's rewind took back."""
         if not segment.header.is_paginated:
             self._replay(segment.path)
+
+    def is_live(self, offset: int) -> bool:
+        return bisect_right(self._rewound, offset) % 2 == 0
 
     def _replay(self, path: str) -> None:
         turns: list[int] = []
@@ -51,41 +59,56 @@ class Outline:
                         self.has_events = True
                         turns.append(block.offset + start)
                     elif (count := rolled_back_turns(record)) and turns:
-                        self.rewound.append(range(turns[-count:][0], block.offset + start))
+                        first = turns[-count:][0]
                         del turns[-count:]
-
-
-def live_records(segment: Segment, outline: Outline) -> Iterator[Record]:
-    rewound = sorted(outline.rewound, key=lambda span: -span.start)
-    for offset, line in read_lines(segment.path):
-        while rewound and rewound[-1].stop <= offset:
-            rewound.pop()
-        if not (rewound and offset in rewound[-1]):
-            yield from filter(segment.holds, pieces.parse_record(line))
+                        while self._rewound and self._rewound[-2] >= first:
+                            del self._rewound[-2:]
+                        self._rewound += first, block.offset + start
 
 
 def live_pieces(segment: Segment) -> Iterator[Message]:
-    outline, activity = Outline(segment), _ToolActivity()
-    for record in live_records(segment, outline):
-        kind = record.get("type")
-        if kind == "event_msg":
-            if outline.has_events and (speech := pieces.shown_speech(record)):
-                if segment.header.is_paginated or not _repeats_an_event(record):
-                    yield from activity.unfinished() if speech.role == "user" else ()
-                    yield speech
-            elif reported := pieces.reported_tools(record):
-                yield from activity.reported(reported)
-            elif note := pieces.notice(record):
-                yield from activity.unfinished()
-                yield note
-        elif kind == "compacted":
-            yield from filter(None, [pieces.notice(record)])
-        elif kind == "response_item" or "payload" not in record:
-            if made := pieces.model_tools(record):
-                yield from activity.made(made)
-            elif not outline.has_events and (speech := pieces.model_speech(record)):
-                yield speech
-    yield from activity.unfinished()
+    return (piece for _, piece in placed_pieces(segment))
+
+
+def placed_pieces(segment: Segment) -> Iterator[tuple[int, Message]]:
+    """Yield each piece with its record's place: its line's offset, plus one if it is fused on."""
+    outline, activity, place = Outline(segment), _ToolActivity(), 0
+
+    def read(block: Block) -> Iterator[tuple[int, _Kind, list[Message]]]:
+        for offset, line in block.lines():
+            records = pieces.parse_record(line) if outline.is_live(offset) else ()
+            for place, record in enumerate(records, offset):
+                if segment.holds(record) and (found := _sorted_out(record, segment, outline)):
+                    yield place, *found
+
+    for place, kind, found in from_blocks(segment.path, read):
+        for piece in activity.take(kind, found):
+            yield place, piece
+    for piece in activity.unfinished():
+        yield place, piece
+
+
+def _sorted_out(
+    record: Record, segment: Segment, outline: Outline
+) -> tuple[_Kind, list[Message]] | None:
+    kind = record.get("type")
+    if kind == "event_msg":
+        if outline.has_events and (speech := pieces.shown_speech(record)):
+            if segment.header.is_paginated or not _repeats_an_event(record):
+                return "ends turn" if speech.role == "user" else "plain", [speech]
+        elif reported := pieces.reported_tools(record):
+            return "reported", reported
+        elif note := pieces.notice(record):
+            return "ends turn", [note]
+    elif kind == "compacted":
+        if note := pieces.notice(record):
+            return "plain", [note]
+    elif kind == "response_item" or "payload" not in record:
+        if made := pieces.model_tools(record):
+            return "made", made
+        if not outline.has_events and (speech := pieces.model_speech(record)):
+            return "plain", [speech]
+    return None
 
 
 def _repeats_an_event(record: Record) -> bool:
@@ -105,7 +128,14 @@ class _ToolActivity:
         self._ran_something = False
         self._reported_outputs: dict[str | None, str] = {}
 
-    def made(self, made: list[Message]) -> Iterator[Message]:
+    def take(self, kind: _Kind, found: list[Message]) -> Iterable[Message]:
+        if kind == "made":
+            return self._made(found)
+        if kind == "reported":
+            return self._reported(found)
+        return [*self.unfinished(), *found] if kind == "ends turn" else found
+
+    def _made(self, made: list[Message]) -> Iterator[Message]:
         first = made[0]
         if first.role == "assistant":
             call = first.tool_calls[0]
@@ -123,7 +153,7 @@ class _ToolActivity:
             whole = self._reported_outputs.pop(first.tool_call_id, "")
             yield attrs.evolve(first, content=whole) if len(whole) > len(first.content) else first
 
-    def reported(self, reported: list[Message]) -> Iterator[Message]:
+    def _reported(self, reported: list[Message]) -> Iterator[Message]:
         call_id = reported[-1].tool_call_id
         if call_id in self._reported_outputs:
             self._reported_outputs[call_id] = reported[-1].content

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from datetime import date, datetime, time, timedelta
+from time import localtime, strftime
 
 from omnidevx_core.errors import UsageError
 
@@ -62,4 +63,4 @@ def age(moment: datetime | None, now: datetime) -> str:
 
 
 def local_time(moment: datetime) -> str:
-    return moment.astimezone().isoformat(" ", "minutes")[:16]
+    return strftime("%Y-%m-%d %H:%M", localtime(moment.timestamp()))
