@@ -383,3 +383,23 @@ def test_the_documented_event_is_valid(world):
 
     assert world.stored() == [event]
     assert world.usage("project") == {"~/shop": (100, 50, 15000, 2000)}
+
+
+def test_usage_of_one_harness_leaves_out_the_others_collected_or_not(world):
+    gone = world.claude.session(world.home / "shop").turn("Hi")
+    world.collect()
+    gone.path.unlink()
+    world.claude.session(world.home / "shop").turn("Hi")
+    spend(world.codex.thread().prompt("Hi"))
+
+    assert world.usage("harness", "--harness", "Claude") == {"claude-code": TWO}
+    assert world.usage("harness", "--harness", "codex") == {"codex": (100, 10, 0, 0)}
+    assert world.run("usage", "--harness", "vim").status == 2
+
+
+def test_a_session_that_changes_model_and_back_adds_up_under_each(world):
+    thread = world.codex.thread().prompt("Hi")
+    for model, output in [("gpt-a", 1), ("gpt-a", 2), ("gpt-b", 4), ("gpt-a", 8)]:
+        spend(thread, output=output, model=model)
+
+    assert world.usage("model") == {"gpt-a": (300, 11, 0, 0), "gpt-b": (100, 4, 0, 0)}

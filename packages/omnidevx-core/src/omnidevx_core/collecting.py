@@ -152,30 +152,32 @@ class Recorder:
         self.tools.setdefault(key, (when, self.place, name, success))
 
 
-def block_parser(shape: type[T], marker: bytes = b"") -> Callable[[Block], list[T]]:
-    """Return a `typed_parser` for all the lines of a block that hold *marker*, in one call."""
+def block_parser(shape: type[T], *markers: bytes) -> Callable[[Block], list[T]]:
+    """Return a `typed_parser` for a block's lines, or those that hold a marker, in one call."""
     decode_lines, parse_line = Decoder(shape).decode_lines, typed_parser(shape)
 
     def parse_block(block: Block) -> list[T]:
-        whole = memoryview(block.data)[block.start : block.end]
+        view = memoryview(block.data)
+        lines = [view[start:end] for start, end in _spans_with(block, markers)]
         try:
-            return decode_lines(b"".join(_lines_with(block, marker)) if marker else whole)
+            return decode_lines(b"".join(lines) if markers else view[block.start : block.end])
         except (ValueError, RecursionError):
-            lines = _lines_with(block, marker) if marker else [line for _, line in block.lines()]
+            lines = lines if markers else [line for _, line in block.lines()]
             return [record for line in lines for record in parse_line(line)]
 
     return parse_block
 
 
-def _lines_with(block: Block, marker: bytes) -> list[memoryview]:
-    # `Block.lines_with` for one marker, unrolled: its calls would be a tenth of a usage report.
-    data, position, end = block.data, block.start, block.end
-    view, lines = memoryview(data), []
-    while position < end and (hit := find(data, marker, position, end)) >= 0:
-        start = data.rfind(10, position, hit) + 1 or position
-        position = data.find(10, hit, end) + 1 or end
-        lines.append(view[start:position])
-    return lines
+def _spans_with(block: Block, markers: Sequence[bytes]) -> list[tuple[int, int]]:
+    # `Block.spans_with`, unrolled: its calls would be a tenth of a usage report.
+    data, end, spans = block.data, block.end, []
+    for marker in markers:
+        position = block.start
+        while position < end and (hit := find(data, marker, position, end)) >= 0:
+            start = data.rfind(10, position, hit) + 1 or position
+            position = data.find(10, hit, end) + 1 or end
+            spans.append((start, position))
+    return sorted(set(spans)) if len(markers) > 1 else spans
 
 
 def opens_with(value: Raw, openings: tuple[bytes, ...]) -> bool:

@@ -24,10 +24,10 @@ from omnidevx_openai.collector_shapes import (
     Usage,
     parse_header,
     parse_parts,
-    parse_record,
+    parse_records,
+    parse_token_records,
 )
 
-_TOKEN_MARKERS = (b'"token_', b'"turn_context"')
 _INJECTED = (b"<environment_context>", b"<user_instructions>", b"# AGENTS.md instructions")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
@@ -81,13 +81,9 @@ def _read_rollout(path: str, recorder: Recorder) -> _Rollout | None:
             if first is None:
                 continue
             rollout = _Rollout(layout.thread_id(path), first, recorder)
-        if recorder.tokens_only and not rollout.has_inherited_counts:
-            lines = block.lines_with(*_TOKEN_MARKERS)
-        else:
-            lines = (line for _, line in block.lines())
-        for line in lines:
-            for record in parse_record(line):
-                rollout.take(record)
+        is_brief = recorder.tokens_only and not rollout.has_inherited_counts
+        for record in (parse_token_records if is_brief else parse_records)(block):
+            rollout.take(record)
     return rollout
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from msgspec import Raw, Struct
 
+from omnidevx_core.collecting import block_parser
 from omnidevx_core.records import typed_parser
 
 
@@ -93,5 +94,6 @@ class _Part(Struct, gc=False):
 
 
 parse_header = typed_parser(FirstLine)
-parse_record = typed_parser(Record)
+parse_records = block_parser(Record)
+parse_token_records = block_parser(Record, b'"token_', b'"turn_context"')
 parse_parts = typed_parser(list[_Part])

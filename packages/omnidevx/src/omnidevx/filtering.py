@@ -22,6 +22,8 @@ class Filter:
     harnesses: tuple[str, ...] = ()
     states: tuple[State, ...] = ()
     since: datetime | None = None
+    until: datetime | None = None
+    """With `since`, the bounds of a session's last activity."""
     archived: bool = False
     interrupted: bool = False
     """Only what was open when the machine or its process went down, with `interrupted` set."""
@@ -51,8 +53,10 @@ class Filter:
     def predicate(self) -> Callable[[Session], bool]:
         """Return the test for the part of this filter that `narrow` and `query` leave."""
         inside = None if self.cwd is None else _inside(os.path.expanduser(self.cwd))
+        until = self.until and self.until.astimezone()
         return lambda session: (
             (not self.states or session.state in self.states)
+            and (until is None or session.last_activity_at <= until)
             and (inside is None or (session.cwd is not None and inside(session.cwd)))
         )
 

@@ -82,4 +82,4 @@ def nothing_found(catalog: Catalog, where: Filter) -> str:
 
 
 def is_filtered(where: Filter) -> bool:
-    return bool(where.cwd or where.states or where.since or where.interrupted)
+    return bool(where.cwd or where.states or where.since or where.until or where.interrupted)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import argparse
-from datetime import UTC
+from datetime import UTC, datetime
 
 from omnidevx.cli.context import Context
-from omnidevx.moments import parse_moment
+from omnidevx.cli.options import span_from
 from omnidevx.telemetry.folder import EventFolder
 from omnidevx.telemetry.screening import Window
 from omnidevx_core.collecting import Collector
@@ -23,18 +23,13 @@ def add_scope(parser: argparse.ArgumentParser) -> None:
 
 
 def window_from(arguments: argparse.Namespace, context: Context) -> Window:
-    def stamp(typed: str | None, otherwise: str, *, end_of_day: bool) -> str:
-        if typed is None:
+    def stamp(moment: datetime | None, otherwise: str) -> str:
+        if moment is None:
             return otherwise
-        moment = parse_moment(typed, context.now(), end_of_day=end_of_day)
         # The first and last days of the calendar cannot be moved to another zone.
         return format_time(moment if 1 < moment.year < 9999 else moment.replace(tzinfo=UTC))
 
-    since = stamp(arguments.since, Window().since, end_of_day=False)
-    until = stamp(arguments.until, Window().until, end_of_day=True)
-    if since > until:
-        raise UsageError("--since is later than --until; swap them")
-    return Window(since, until)
+    return Window(*map(stamp, span_from(arguments, context), Window()))
 
 
 def folder_from(arguments: argparse.Namespace, context: Context) -> EventFolder:

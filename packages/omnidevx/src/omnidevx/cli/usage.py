@@ -6,7 +6,7 @@ import argparse
 from typing import get_args
 
 from omnidevx.cli.context import Context
-from omnidevx.cli.options import add_json
+from omnidevx.cli.options import add_harness, add_json, choices_in
 from omnidevx.cli.output import Output
 from omnidevx.cli.telemetry_options import add_scope, collectors_of, folder_from, window_from
 from omnidevx.display import clip, width
@@ -30,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="day",
         help="what to add tokens up by; the default is the day, in local time",
     )
+    add_harness(parser)
     add_scope(parser)
     add_json(parser)
 
@@ -38,6 +39,7 @@ def run(arguments: argparse.Namespace, context: Context) -> int:
     window, folder = window_from(arguments, context), folder_from(arguments, context)
     if arguments.store is not None and not folder.path.is_dir():
         raise UsageError(f"there is no folder {folder.path}; `omnidevx collect --store` makes one")
+    harnesses = {context.catalog().reader(name).name for name in choices_in(arguments.harness)}
     output = context.output
     groups = usage(
         collectors_of(context),
@@ -46,6 +48,7 @@ def run(arguments: argparse.Namespace, context: Context) -> int:
         by=arguments.by,
         window=window,
         progress=output.progress,
+        harnesses=harnesses,
     )
     if arguments.json:
         output.json(
@@ -55,6 +58,8 @@ def run(arguments: argparse.Namespace, context: Context) -> int:
         output.lines(_table(groups, arguments.by, output))
     elif arguments.since or arguments.until:
         output.note("No tokens were used in that time.")
+    elif harnesses:
+        output.note(f"No token usage was found for {', '.join(sorted(harnesses))}.")
     else:
         output.note("No token usage was found; `omnidevx doctor` says where omnidevx looks.")
     return 0

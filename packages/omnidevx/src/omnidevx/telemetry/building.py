@@ -7,8 +7,9 @@ from functools import cache
 from pathlib import Path
 
 from omnidevx.telemetry import screening
+from omnidevx.telemetry.screening import Window
 from omnidevx.telemetry.sources import Job, replies_of
-from omnidevx_core.collecting import Place, Recorder, When
+from omnidevx_core.collecting import Place, Recorder
 from omnidevx_core.events import Attributes, Event, EventContext, EventType, Origin, Subject
 
 _NO_ATTRIBUTES = Attributes()
@@ -45,38 +46,50 @@ def events_of(
         yield event, place.inherited
 
 
-def _facts(job: Job, recorder: Recorder) -> list[_Fact]:
-    facts: list[_Fact] = []
-
-    def add(
-        kind: EventType, key: str, when: When, place: Place, attributes: Attributes = _NO_ATTRIBUTES
-    ) -> None:
-        if stamp := screening.timestamp(when):
-            facts.append((job.identity(kind, key), kind, stamp, place, attributes))
-
-    for key, (when, place) in recorder.prompts.items():
-        add("ai.prompt.submitted", key, when, place)
-    for identity, stamp, place, model, fresh, output, read, written in replies_of(job, recorder):
-        attributes = Attributes(
-            screening.model(model), fresh, output, read, written, subagent=bool(place.subagent)
-        )
-        facts.append((identity, "ai.message.completed", stamp, place, attributes))
-    for key, (when, place, name, success) in recorder.tools.items():
-        attributes = Attributes(
-            tool_name=screening.tool(name), success=bool(success), subagent=bool(place.subagent)
-        )
-        add("ai.tool.completed", key, when, place, attributes)
-
+def _facts(job: Job, recorder: Recorder) -> Iterator[_Fact]:
     firsts: dict[str, tuple[str, Place]] = {}
-    for _, _, stamp, place, _ in facts:
+    for fact in _activity(job, recorder):
+        yield fact
+        _, _, stamp, place, _ = fact
         if not (place.inherited or place.subagent):
             first = firsts.get(place.session_id)
             if first is None or stamp < first[0]:
                 firsts[place.session_id] = stamp, place
     for session, (stamp, place) in firsts.items():
         began = screening.timestamp(recorder.starts.get(session)) or stamp
-        add("ai.session.started", session, began, place)
+        yield _fact(job, "ai.session.started", session, began, place)
     for key, (when, place) in recorder.ends.items():
-        if place.session_id in firsts and not (place.inherited or place.subagent):
-            add("ai.session.ended", key, when, place)
-    return facts
+        is_own = place.session_id in firsts and not (place.inherited or place.subagent)
+        if is_own and (ended := screening.timestamp(when)):
+            yield _fact(job, "ai.session.ended", key, ended, place)
+
+
+def _activity(job: Job, recorder: Recorder) -> Iterator[_Fact]:
+    for key, (when, place) in recorder.prompts.items():
+        if stamp := screening.timestamp(when):
+            yield _fact(job, "ai.prompt.submitted", key, stamp, place)
+    replies = replies_of(job, recorder, Window())
+    for identity, stamp, place, model, (fresh, output, read, written) in zip(
+        *replies[:4], zip(*replies.counts, strict=True), strict=True
+    ):
+        attributes = Attributes(
+            screening.model(model), fresh, output, read, written, subagent=bool(place.subagent)
+        )
+        yield identity, "ai.message.completed", stamp, place, attributes
+    for key, (when, place, name, success) in recorder.tools.items():
+        if stamp := screening.timestamp(when):
+            attributes = Attributes(
+                tool_name=screening.tool(name), success=bool(success), subagent=bool(place.subagent)
+            )
+            yield _fact(job, "ai.tool.completed", key, stamp, place, attributes)
+
+
+def _fact(
+    job: Job,
+    kind: EventType,
+    key: str,
+    stamp: str,
+    place: Place,
+    attributes: Attributes = _NO_ATTRIBUTES,
+) -> _Fact:
+    return job.identity(kind, key), kind, stamp, place, attributes

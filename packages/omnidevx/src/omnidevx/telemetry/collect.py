@@ -6,6 +6,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,8 +21,9 @@ from omnidevx_core.events import Event
 from omnidevx_core.parallel import ordered_map
 
 _encode_lines = msgspec.json.Encoder().encode_lines
-_Packs = dict[tuple[str, bool], bytes]
-"""Events by their day and whether they are inherited, compressed while they wait in memory."""
+_Packs = list[tuple[str, bool, bytes]]
+"""Events, compressed while they wait in memory, with their day and whether they are inherited."""
+_EVENTS_AT_ONCE = 10_000
 
 
 class Outcome(NamedTuple):
@@ -54,7 +56,7 @@ def collect(
     results = ordered_map(partial(_read, home, person, window), [jobs[key] for key in due])
     for done, (key, (packs, span)) in enumerate(zip(due, results, strict=True)):
         progress("reading transcripts", done, len(due))
-        for (day, inherited), pack in packs.items():
+        for day, inherited, pack in packs:
             waiting[day].append((inherited, pack))
         if span:
             covered[key] = span
@@ -75,19 +77,23 @@ def _read(home: Path, person: str | None, window: Window, job: Job) -> tuple[_Pa
     recorder = Recorder()
     is_whole = job.record(recorder)
     since, until = Window()
-    groups: dict[tuple[str, bool], list[Event]] = defaultdict(list)
+    packs: _Packs = []
+    events = events_of(job, recorder, home, person)
     try:
-        for event, inherited in events_of(job, recorder, home, person):
-            if event.timestamp < window.since:
-                since = window.since
-            elif event.timestamp > window.until:
-                until = window.until
-            else:
-                groups[event.timestamp[:10], inherited].append(event)
-        packs = {key: zlib.compress(_encode_lines(events), 1) for key, events in groups.items()}
+        while batch := list(islice(events, _EVENTS_AT_ONCE)):
+            groups: dict[tuple[str, bool], list[Event]] = defaultdict(list)
+            for event, inherited in batch:
+                if event.timestamp < window.since:
+                    since = window.since
+                elif event.timestamp > window.until:
+                    until = window.until
+                else:
+                    groups[event.timestamp[:10], inherited].append(event)
+            for (day, inherited), group in groups.items():
+                packs.append((day, inherited, zlib.compress(_encode_lines(group), 1)))
     except Exception as error:
         report(job.source.name, error)
-        return {}, None
+        return [], None
     return packs, Window(since, until) if is_whole else None
 
 

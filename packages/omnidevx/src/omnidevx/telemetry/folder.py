@@ -103,7 +103,7 @@ class EventFolder:
         updated = sum(lines[identity] is not line for identity, line in before.items())
         if write and (added or updated):
             with write_atomically(path) as file:
-                file.write(b"\n".join([*lines.values(), b""]))
+                file.writelines(line + b"\n" for line in lines.values())
         return added, updated
 
 

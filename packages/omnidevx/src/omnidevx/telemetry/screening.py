@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from omnidevx_core.collecting import When
 from omnidevx_core.text import mask_secrets, printable
@@ -43,6 +45,14 @@ def timestamp(when: When) -> str | None:
         return when if _is_day(when[:10]) else None
     moment = parse_time(when if when is None or isinstance(when, str) else when.isoformat())
     return format_time(moment) if moment else None
+
+
+def timestamps(whens: Sequence[Any]) -> Sequence[str]:
+    """`timestamp` for many at once, with "" for a bad one. Most are already spelled our way."""
+    with suppress(TypeError):
+        if all(map(_TIMESTAMP.fullmatch, whens)) and all(map(_is_day, {w[:10] for w in whens})):
+            return whens
+    return [timestamp(when) or "" for when in whens]
 
 
 @lru_cache(maxsize=4096)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from itertools import compress
+from operator import or_
+from typing import Any, NamedTuple
 
 from omnidevx.telemetry import screening
+from omnidevx.telemetry.screening import Window
 from omnidevx_core.collecting import Collector, Place, Recorder, Source
 from omnidevx_core.errors import LimitError, warn_skipped
 from omnidevx_core.events import EventType
@@ -52,15 +56,34 @@ def report(subject: str, error: BaseException) -> None:
     warn_skipped(subject, error if is_safe else type(error).__name__)
 
 
-def replies_of(
-    job: Job, recorder: Recorder
-) -> Iterator[tuple[str, str, Place, str | None, int, int, int, int]]:
-    """Yield each reply's identity, timestamp, place, unscreened model and four counts."""
-    prefix, timestamp = job.identity("ai.message.completed", ""), screening.timestamp
-    for key, (when, place, model, fresh, output, read, written) in recorder.replies.items():
-        if (fresh | output | read | written) < 0:
-            fresh, output, read, written = (max(0, n) for n in (fresh, output, read, written))
-        if stamp := timestamp(when):
-            yield prefix + key, stamp, place, model, fresh, output, read, written
-        else:
-            warn_skipped(f"a reply in {job.source.name}", "it has no time")
+class Replies(NamedTuple):
+    """A source's replies in columns, which built-ins work through far faster than a loop can."""
+
+    identities: Sequence[str] = ()
+    stamps: Sequence[str] = ()
+    places: Sequence[Place] = ()
+    models: Sequence[str | None] = ()
+    """Not yet screened."""
+    counts: Sequence[Sequence[int]] = ((), (), (), ())
+    """Input, output, cache reads and cache writes."""
+
+
+def replies_of(job: Job, recorder: Recorder, window: Window) -> Replies:
+    """Return the replies in *window*. One with no time is reported, and left out."""
+    if not recorder.replies:
+        return Replies()
+    prefix = job.identity("ai.message.completed", "")
+    identities = [prefix + key for key in recorder.replies]
+    whens, *details = zip(*recorder.replies.values(), strict=True)
+    stamps = screening.timestamps(whens)
+    columns: list[Any] = [identities, stamps, *details]
+    if "" in stamps:
+        warn_skipped(f"a reply in {job.source.name}", "it has no time")
+    if "" in stamps or not window.covers(Window(min(stamps), max(stamps))):
+        wanted = [stamp and window.since <= stamp <= window.until for stamp in stamps]
+        columns = [list(compress(column, wanted)) for column in columns]
+    counts = [
+        column if reduce(or_, column, 0) >= 0 else [max(0, count) for count in column]
+        for column in columns[4:]
+    ]
+    return Replies(columns[0], columns[1], columns[2], columns[3], counts)

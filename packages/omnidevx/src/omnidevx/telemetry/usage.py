@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import marshal
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 from functools import cache, partial
+from itertools import groupby
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from omnidevx.telemetry import screening
 from omnidevx.telemetry.folder import EventFolder, parse_events
 from omnidevx.telemetry.screening import Window
-from omnidevx.telemetry.sources import Job, Progress, jobs_of, replies_of, report
+from omnidevx.telemetry.sources import Job, Progress, Replies, jobs_of, replies_of, report
 from omnidevx_core.collecting import Collector, Recorder
 from omnidevx_core.errors import warn_skipped
 from omnidevx_core.lines import read_blocks
@@ -24,6 +24,8 @@ UNKNOWN = "unknown"
 
 _Row = tuple[str, str | None, bool, int, int, int, int]
 """What identifies a reply, its group, whether it is inherited, and its four counts."""
+_Columns = list[Any]
+"""Rows, turned on their side."""
 
 
 class Tokens(NamedTuple):
@@ -38,7 +40,7 @@ class _Share(NamedTuple):
 
     ids: list[int]
     totals: dict[str, Tokens]
-    rows: bytes
+    columns: bytes
 
 
 def usage(
@@ -49,20 +51,18 @@ def usage(
     by: Grouping,
     window: Window,
     progress: Progress,
+    harnesses: Collection[str] = (),
 ) -> dict[str, Tokens]:
     """Return each group's tokens: days in order, and anything else largest first."""
-    jobs = jobs_of(collectors)
+    jobs = jobs_of(each for each in collectors if not harnesses or each.name in harnesses)
     if (checkpoint := folder.checkpoint()).sources:
         jobs = [job for job in jobs if not checkpoint.has(job.fingerprint, window)]
     days = folder.day_files(window)
     # A digest takes time, and is needed only to match a reply with its collected event.
-    identify = screening.digest if days else str
-    work: list[tuple[str, Callable[[], Iterable[_Row]]]] = [
-        *((path, partial(_collected_rows, path, by, window)) for path in days),
-        *(
-            (job.source.name, partial(_source_rows, job, home, by, window, identify))
-            for job in jobs
-        ),
+    digested = bool(days)
+    work: list[tuple[str, Callable[[], _Columns]]] = [
+        *((path, partial(_collected, path, by, window, harnesses)) for path in days),
+        *((job.source.name, partial(_recorded, job, home, by, window, digested)) for job in jobs),
     ]
 
     seen: set[int] = set()
@@ -77,47 +77,53 @@ def usage(
     del seen
 
     parts = [share.totals for share in shares if contested.isdisjoint(share.ids)]
-    disputed = (share.rows for share in shares if not contested.isdisjoint(share.ids))
-    parts.append(_totals(_settled(row for rows in disputed for row in marshal.loads(rows))))
-    totals = _totals(("", key, False, *tokens) for part in parts for key, tokens in part.items())
+    disputed = (marshal.loads(s.columns) for s in shares if not contested.isdisjoint(s.ids))
+    settled = _settled(row for columns in disputed for row in zip(*columns, strict=True))
+    parts.append(_totals(_columns(settled)))
+    subtotals = (("", key, False, *tokens) for part in parts for key, tokens in part.items())
+    totals = _totals(_columns(subtotals))
     order = sorted(totals, key=lambda key: (0 if by == "day" else -sum(totals[key]), key))
     return {key: totals[key] for key in order}
 
 
-def _share(name: str, read: Callable[[], Iterable[_Row]]) -> _Share:
+def _share(name: str, read: Callable[[], _Columns]) -> _Share:
     try:
-        rows = list(read())
+        columns = read()
     except Exception as error:
         report(name, error)
-        rows = []
+        columns = _columns([])
     # A forked worker hashes as its parent does. A collision costs time, and never a wrong sum.
-    return _Share([hash(row[0]) for row in rows], _totals(rows), marshal.dumps(rows, 2))
+    return _Share(list(map(hash, columns[0])), _totals(columns), marshal.dumps(columns, 2))
 
 
-def _source_rows(
-    job: Job, home: Path, by: Grouping, window: Window, identify: Callable[[str], str]
-) -> Iterator[_Row]:
+def _recorded(job: Job, home: Path, by: Grouping, window: Window, digested: bool) -> _Columns:
     recorder = Recorder(tokens_only=True)
     job.record(recorder)
-    since, until = window
-    group: str | None
-    for identity, stamp, place, model, fresh, output, read, written in replies_of(job, recorder):
-        if not since <= stamp <= until:
-            continue
-        if by == "day":
-            group = _local_day(stamp)
-        elif by == "model":
-            group = screening.model(model)
-        elif by == "project":
-            group = screening.workspace(place.workspace, home)
-        else:
-            group = (
-                screening.session_id(place.session_id) if by == "session" else job.collector.name
-            )
-        yield identify(identity), group, place.inherited, fresh, output, read, written
+    replies = replies_of(job, recorder, window)
+    return [
+        list(map(screening.digest, replies.identities)) if digested else replies.identities,
+        _groups(replies, job, home, by),
+        [place.inherited for place in replies.places],
+        *replies.counts,
+    ]
 
 
-def _collected_rows(path: str, by: Grouping, window: Window) -> Iterable[_Row]:
+def _groups(replies: Replies, job: Job, home: Path, by: Grouping) -> Sequence[str | None]:
+    stamps = replies.stamps
+    if by == "day":
+        if stamps and (day := _local_day(min(stamps))) == _local_day(max(stamps)):
+            return [day] * len(stamps)
+        return list(map(_local_day, stamps))
+    if by == "model":
+        return list(map(screening.model, replies.models))
+    if by == "project":
+        return [screening.workspace(place.workspace, home) for place in replies.places]
+    if by == "session":
+        return [screening.session_id(place.session_id) for place in replies.places]
+    return [job.collector.name] * len(stamps)
+
+
+def _collected(path: str, by: Grouping, window: Window, harnesses: Collection[str]) -> _Columns:
     rows: list[_Row] = []
     group: str | None
     for block in read_blocks(path):
@@ -128,6 +134,8 @@ def _collected_rows(path: str, by: Grouping, window: Window) -> Iterable[_Row]:
             for event in events:
                 stamp, spent = screening.timestamp(event.timestamp), event.attributes
                 if not stamp or not window.since <= stamp <= window.until:
+                    continue
+                if harnesses and event.source.product not in harnesses:
                     continue
                 if by == "day":
                     group = _local_day(stamp)
@@ -141,7 +149,7 @@ def _collected_rows(path: str, by: Grouping, window: Window) -> Iterable[_Row]:
                 read, written = spent.cache_read_tokens or 0, spent.cache_write_tokens or 0
                 rows.append((event.id, group, False, fresh, output, read, written))
     # People join several machines' files into one.
-    return rows if len({row[0] for row in rows}) == len(rows) else _settled(rows)
+    return _columns(rows if len({row[0] for row in rows}) == len(rows) else _settled(rows))
 
 
 def _settled(rows: Iterable[_Row]) -> Iterable[_Row]:
@@ -155,14 +163,21 @@ def _settled(rows: Iterable[_Row]) -> Iterable[_Row]:
     return best.values()
 
 
-def _totals(rows: Iterable[_Row]) -> dict[str, Tokens]:
-    groups: dict[str, list[_Row]] = defaultdict(list)
-    for row in rows:
-        groups[row[1] or UNKNOWN].append(row)
-    return {
-        key: Tokens(*map(sum, list(zip(*members, strict=True))[3:]))
-        for key, members in groups.items()
-    }
+def _columns(rows: Iterable[_Row]) -> _Columns:
+    return list(zip(*rows, strict=True)) or [()] * 7
+
+
+def _totals(columns: _Columns) -> dict[str, Tokens]:
+    _, groups, _, *counts = columns
+    totals: dict[str, Tokens] = {}
+    start = 0
+    # Neighbours are nearly always in one group, so each run of them is added up at once.
+    for group, run in groupby(groups):
+        key, end = group or UNKNOWN, start + len(list(run))
+        so_far = zip(counts, totals.get(key, (0, 0, 0, 0)), strict=True)
+        totals[key] = Tokens(*[sum(column[start:end], total) for column, total in so_far])
+        start = end
+    return totals
 
 
 def _local_day(stamp: str) -> str:
