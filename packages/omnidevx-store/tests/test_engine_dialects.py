@@ -1,10 +1,16 @@
 """What particular models, gateways and compatible servers send and demand."""
 
+import asyncio
+import threading
+from contextlib import aclosing
+from itertools import takewhile
+
 import pytest
 from model_server import Events, Fail, ModelServer, Say
+from model_wire import messages_events
 from store_fixtures import texts
 
-from omnidevx_store import PROVIDERS, ProviderError
+from omnidevx_store import PROVIDERS, ProviderError, Usage
 
 
 @pytest.fixture
@@ -121,3 +127,86 @@ def test_an_empty_account_is_not_told_to_wait(engine, model, provider, failure):
 def test_half_an_emoji_in_the_instructions_is_mended(engine, model, provider):
     engine.chat("Hi", provider=provider, system="a\ud83d")
     assert "a\ufffd" in str(model.requests[0])
+
+
+def phases(request):
+    return [(i["content"], i.get("phase")) for i in request["input"] if i["type"] == "message"]
+
+
+def test_earlier_replies_go_back_to_responses_with_their_phase(engine, model):
+    model.script(Say("Checking", calls=[("ping", {})]), "Done")
+    session_id = engine.chat("Hi", provider="openai-responses", tools=[ping]).session_id
+    engine.chat("More", session_id=session_id)
+    assert phases(model.requests[2]) == [
+        ("Hi", None),
+        ("Checking", "commentary"),
+        ("Done", "final_answer"),
+        ("More", None),
+    ]
+
+
+def test_a_server_that_knows_no_phase_is_asked_again_without(engine, model):
+    model.script("Hello", Fail(400, "Unknown parameter: 'input[1].phase'."), "Done")
+    session_id = engine.chat("Hi", provider="openai-responses").session_id
+    assert engine.chat("More", session_id=session_id).content == "Done"
+    assert phases(model.requests[2]) == [("Hi", None), ("Hello", None), ("More", None)]
+
+
+def test_commentary_and_an_answer_in_one_response_are_separate_paragraphs(engine, model):
+    def message(text, phase):
+        item = {"type": "message", "role": "assistant", "content": [], "phase": phase}
+        yield {"type": "response.output_item.added", "item": item}
+        yield {"type": "response.output_text.delta", "delta": text}
+        yield {"type": "response.output_item.done", "item": item}
+
+    end = {"type": "response.completed", "response": {}}
+    model.script(
+        Events([*message("Let me see.", "commentary"), *message("4", "final_answer"), end])
+    )
+    assert engine.chat("2+2?", provider="openai-responses").content == "Let me see.\n\n4"
+
+
+FAILED = {"error": {"message": "Overloaded"}, "usage": {"input_tokens": 7, "output_tokens": 2}}
+ABORTED = {**chunk("abort"), "usage": {"prompt_tokens": 7, "completion_tokens": 2}}
+
+
+@pytest.mark.parametrize(
+    ("provider", "failure", "spent"),
+    [
+        ("anthropic", Say("one two", error_after=1), Usage(7, 1, 3)),
+        ("openai", Events([ABORTED]), Usage(7, 2)),
+        (
+            "openai-responses",
+            Events([{"type": "response.failed", "response": FAILED}]),
+            Usage(7, 2),
+        ),
+    ],
+)
+def test_the_tokens_that_a_failed_step_reported_are_counted(
+    engine, model, provider, failure, spent
+):
+    model.script(Say(calls=[("ping", {})]), failure)
+    with pytest.raises(ProviderError) as caught:
+        engine.chat("Hi", provider=provider, tools=[ping])
+    assert engine.get_session(caught.value.session_id).usage == Usage(7, 5, 3) + spent
+
+
+def test_the_tokens_of_a_step_cancelled_before_any_text_are_counted(engine, model):
+    cancelled = threading.Event()
+
+    def thinking_for_ever():
+        events = messages_events(Say(reasoning="hmm"), 1)
+        yield from takewhile(lambda event: event["type"] != "message_delta", events)
+        cancelled.wait()
+
+    model.script(Events(thinking_for_ever()))
+
+    async def cancel_while_reasoning():
+        async with aclosing(engine.astream_chat("Hi", provider="anthropic")) as events:
+            started = await anext(events)
+            await anext(events)
+        return started.session_id
+
+    session_id = asyncio.run(cancel_while_reasoning())
+    cancelled.set()
+    assert engine.get_session(session_id).usage == Usage(7, 1, 3)

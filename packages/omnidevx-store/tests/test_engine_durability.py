@@ -6,7 +6,7 @@ import stat
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 
 import pytest
@@ -154,15 +154,38 @@ def test_a_full_postgres_disk_is_named(postgres):
         assert engine.get_session(session.id) == session
 
 
+def upgrade(location):
+    is_postgres = location.startswith("postgresql")
+    return "UPDATE omnidevx_format SET number = 99" if is_postgres else "PRAGMA user_version = 99"
+
+
 def test_a_newer_format_is_refused(location):
     Engine(location).close()
-    is_postgres = location.startswith("postgresql")
-    sql(
-        location,
-        "UPDATE omnidevx_format SET number = 99" if is_postgres else "PRAGMA user_version = 99",
-    )
+    sql(location, upgrade(location))
     with pytest.raises(NewerFormatError, match=r"format 99.*upgrade"):
         Engine(location)
+
+
+@pytest.mark.parametrize("operation", [Engine.list_sessions, Engine.create_session])
+def test_an_open_engine_stops_once_a_later_release_has_migrated_its_store(location, operation):
+    with Engine(location) as engine:
+        engine.list_sessions()
+        sql(location, upgrade(location))
+        with pytest.raises(NewerFormatError, match="format 99"):
+            operation(engine)
+    assert rows_left(location) == 0
+
+
+def test_a_write_waits_for_a_migration_that_is_under_way_and_is_then_refused(location):
+    with Engine(location) as engine, Engine(location) as later, ThreadPoolExecutor() as threads:
+        migration = later._database._connect()
+        later._database._begin_migration(migration)
+        migration.execute(upgrade(location))
+        write = threads.submit(engine.create_session)
+        wait([write], timeout=0.2)
+        migration.execute("COMMIT")
+        migration.close()
+        assert isinstance(write.exception(), NewerFormatError)
 
 
 def test_a_file_that_is_not_a_store_is_refused_and_left_alone(tmp_path):

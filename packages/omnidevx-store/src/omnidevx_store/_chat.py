@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Generator, Mapping
 from contextlib import aclosing, closing, suppress
+from functools import partial
 
 from omnidevx_core import Message, OmnidevxError
 from omnidevx_core.errors import UsageError
@@ -19,7 +20,7 @@ from omnidevx_store._rows import well_formed
 from omnidevx_store._threads import abandonable, iterate, iterate_async, to_completion
 from omnidevx_store._tools import Toolbox
 from omnidevx_store._values import ChatOptions, Usage, user_message
-from omnidevx_store.errors import ChatError, StepLimitError
+from omnidevx_store.errors import ChatError, ProviderError, StepLimitError
 
 DEFAULT_MAX_STEPS = 20
 
@@ -141,6 +142,11 @@ class Chat:
                 results += map(unanswered, answer.tool_calls[len(results) :])
                 with suppress(OmnidevxError):
                     await self._record([answer, *results], draft.usage)
+            else:
+                await self._count_lost(draft.usage)
+            raise
+        except ProviderError:
+            await self._count_lost(draft.usage)
             raise
         for message in await self._record([answer, *results], draft.usage):
             emit(Recorded(message))
@@ -153,6 +159,12 @@ class Chat:
         self._added += messages
         self._usage += usage
         return messages
+
+    async def _count_lost(self, usage: Usage) -> None:
+        """What a server reported before its reply was lost has been spent all the same."""
+        if self._recorder and usage != Usage():
+            with suppress(OmnidevxError):
+                await to_completion(partial(self._recorder.count, usage))
 
     async def _keep_lease(self) -> None:
         while self._recorder:

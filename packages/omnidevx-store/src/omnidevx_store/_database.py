@@ -80,6 +80,10 @@ class Database(ABC):
         """Return how many migrations have run."""
 
     @abstractmethod
+    def _enter(self, connection: Connection, begin: str) -> int:
+        """Begin a transaction, and return the format that the store has for as long as it lasts."""
+
+    @abstractmethod
     def _set_format(self, connection: Connection, number: int) -> None: ...
 
     @abstractmethod
@@ -122,7 +126,8 @@ class Database(ABC):
             try:
                 if not pooled:
                     self._migrate(connection)
-                connection.execute(begin)
+                # A later release may have migrated the store since this connection was opened.
+                refuse_newer(self.name, self._enter(connection, begin))
             except BaseException as error:
                 dropped = pooled and self._was_dropped(connection, error)
                 connection.close()

@@ -15,6 +15,7 @@ from omnidevx_store._database import FOR_UPDATE, LOCK_WAIT_SECONDS, Connection, 
 from omnidevx_store.errors import StorageError, StorageFullError
 
 _MIGRATION_LOCK = int.from_bytes(b"omnidevx")
+_FORMAT = "SELECT max(number) FROM omnidevx_format"
 _CONNECT_SECONDS = 10
 # With the system's own settings, a server that has vanished is noticed after two hours.
 _DEFAULTS = {
@@ -99,7 +100,14 @@ class PostgreSQL(Database):
         ).fetchone()
         if not exists:
             return 0
-        return int(connection.execute("SELECT max(number) FROM omnidevx_format").fetchone()[0])
+        return int(connection.execute(_FORMAT).fetchone()[0])
+
+    def _enter(self, connection: Connection, begin: str) -> int:
+        # A write waits for a migration, and holds the next off. All this is one round trip.
+        if begin == self.begin_write:
+            begin += f"; SELECT pg_advisory_xact_lock_shared({_MIGRATION_LOCK})"
+        results: Any = connection.execute(f"{begin}; {_FORMAT}")
+        return int(results.set_result(-1).fetchone()[0])
 
     def _set_format(self, connection: Connection, number: int) -> None:
         connection.execute("CREATE TABLE IF NOT EXISTS omnidevx_format (number BIGINT PRIMARY KEY)")

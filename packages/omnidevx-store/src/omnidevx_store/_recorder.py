@@ -72,16 +72,24 @@ class Recorder:
 
         def record(connection: Connection) -> list[Message]:
             session = self._lock(connection)
-            total = _sessions.get(connection, session.id).usage + usage
             chosen = {
                 "provider": choice.provider,
                 "model": label(choice.model, "model"),
                 "effort": choice.effort,
             }
-            _sessions.update(connection, session, {**attrs.asdict(total), **chosen})
+            _sessions.update(connection, session, {**_totals(connection, session, usage), **chosen})
             return _sessions.append(connection, session, messages)
 
         return self._database.write(record)
+
+    def count(self, usage: Usage) -> None:
+        """Add the tokens of a step that left nothing to record."""
+
+        def count(connection: Connection) -> None:
+            session = self._lock(connection)
+            _sessions.update(connection, session, _totals(connection, session, usage))
+
+        self._database.write(count)
 
     def renew(self) -> None:
         self._set_lease(new_lease(self._token))
@@ -108,3 +116,7 @@ class Recorder:
                 " recorded; read the session and ask again"
             )
         return session
+
+
+def _totals(connection: Connection, session: _sessions.Handle, added: Usage) -> dict[str, int]:
+    return attrs.asdict(_sessions.get(connection, session.id).usage + added)

@@ -96,6 +96,10 @@ class SQLite(Database):
     def _format(self, connection: Connection) -> int:
         return format_of(connection, self.name)
 
+    def _enter(self, connection: Connection, begin: str) -> int:
+        connection.execute(begin)
+        return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
     def _set_format(self, connection: Connection, number: int) -> None:
         connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         connection.execute(f"PRAGMA user_version = {number}")

@@ -54,6 +54,6 @@ def omnidevx_readers(home: Path, environ: Mapping[str, str]) -> Iterable[StoreRe
 
 @hookimpl
 def omnidevx_writers(home: Path, environ: Mapping[str, str]) -> Iterable[object]:
-    from omnidevx_store.writer import StoreWriter
+    from omnidevx_store._writer import StoreWriter
 
     return [StoreWriter(home, environ)]

@@ -48,7 +48,7 @@ _SMALLEST_BUDGET = 1024
 class AnthropicMessages(Provider):
     sdk_error = anthropic.AnthropicError
     connection_error = anthropic.APIConnectionError
-    newer_spelling = "between_tools"
+    disputed = "between_tools"
 
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)

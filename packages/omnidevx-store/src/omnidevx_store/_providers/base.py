@@ -137,8 +137,8 @@ class Provider(ABC):
 
     sdk_error: ClassVar[type[Exception]]
     connection_error: ClassVar[type[Exception]]
-    newer_spelling: ClassVar[str | None] = None
-    """What some models demand in place of a setting. Their refusal names it; their names do not."""
+    disputed: ClassVar[str | None] = None
+    """A word that some models demand or refuse. After a 400 that names it, try the other way."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
@@ -179,10 +179,10 @@ class Provider(ABC):
         try:
             await self._stream(request, draft)
         except self.sdk_error as error:
-            newer, status = self.newer_spelling, getattr(error, "status_code", None)
-            if self._demanded or status != 400 or not newer or newer not in str(error):
+            word, status = self.disputed, getattr(error, "status_code", None)
+            if self._demanded or status != 400 or not word or word not in str(error):
                 raise
-            self._demanded = newer
+            self._demanded = word
             await self._stream(request, draft)
 
     def _refusal(self, request: Request, body: object, status: int | None = None) -> ProviderError:

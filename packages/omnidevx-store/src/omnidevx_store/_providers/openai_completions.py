@@ -28,7 +28,7 @@ _MODEL_LENGTH = 300
 
 
 class OpenAICompletions(OpenAIProvider):
-    newer_spelling = "max_completion_tokens"
+    disputed = "max_completion_tokens"
 
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)

@@ -18,14 +18,15 @@ from omnidevx_store._values import without_none
 
 
 class OpenAIResponses(OpenAIProvider):
+    disputed = "phase"
+
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self._responses = self._client.responses
 
     async def _stream(self, request: Request, draft: Draft) -> None:
-        stream = await self._responses.create(
-            model=request.model, stream=True, extra_body=_body(request)
-        )
+        body = _body(request, phases=not self._demanded)
+        stream = await self._responses.create(model=request.model, stream=True, extra_body=body)
         async with stream:
             async for event in stream:
                 self._read(event, request, draft)
@@ -40,29 +41,36 @@ class OpenAIResponses(OpenAIProvider):
                 draft.add_reasoning(event.delta)
             case "response.reasoning_summary_part.added" if event.summary_index:
                 draft.add_reasoning("\n\n")
+            case "response.output_item.added" if event.item.type == "message":
+                if any(item["type"] == "message" for item in draft.native):
+                    draft.add_text("\n\n")
             case "response.output_item.done":
                 item = event.item
                 draft.native.append(item.to_dict(warnings=False))
                 if item.type == "function_call":
                     draft.add_call(len(draft.native), item.call_id, item.name, item.arguments)
             case "response.completed" | "response.incomplete":
-                if usage := event.response.usage:
-                    draft.usage = usage_including_cache(
-                        usage.input_tokens, usage.output_tokens, usage.input_tokens_details
-                    )
+                _count(event.response.usage, draft)
                 reason = getattr(event.response.incomplete_details, "reason", None)
                 if reason or event.type == "response.incomplete":
                     draft.end("refusal" if reason == "content_filter" else "length")
                 else:
                     draft.end("stop")
             case "response.failed":
+                _count(event.response.usage, draft)
                 raise self._refusal(request, event.response.error.to_dict(warnings=False))
             case "error":
                 raise self._refusal(request, event.to_dict(warnings=False))
 
 
-def _body(request: Request) -> dict[str, Any]:
-    items = [item for message in request.history for item in _items(message)]
+def _count(usage: Any, draft: Draft) -> None:
+    if usage:
+        details = usage.input_tokens_details
+        draft.usage = usage_including_cache(usage.input_tokens, usage.output_tokens, details)
+
+
+def _body(request: Request, *, phases: bool) -> dict[str, Any]:
+    items = [item for message in request.history for item in _items(message, phases=phases)]
     for draft, results in request.steps:
         items += draft.native
         items += (item for result in results for item in _items(result))
@@ -90,12 +98,20 @@ def _body(request: Request) -> dict[str, Any]:
     )
 
 
-def _items(message: Message) -> Iterator[dict[str, Any]]:
+def _phase(message: Message) -> str | None:
+    """A reply with calls is followed by another, and one without ends its turn unless cut off."""
+    if message.role != "assistant" or message.is_error:
+        return None
+    return "commentary" if message.tool_calls else "final_answer"
+
+
+def _items(message: Message, *, phases: bool = False) -> Iterator[dict[str, Any]]:
     if message.role == "tool":
         call_id = message.tool_call_id
         yield {"type": "function_call_output", "call_id": call_id, "output": message.content}
     elif message.content:
-        yield {"type": "message", "role": message.role, "content": message.content}
+        said = {"type": "message", "role": message.role, "content": message.content}
+        yield without_none({**said, "phase": _phase(message) if phases else None})
     for call in message.tool_calls if message.role == "assistant" else ():
         yield {
             "type": "function_call",
