@@ -7,6 +7,7 @@ import pytest
 from claude_builder import START
 from keep_helpers import contents, delete_originals, kept, listed, prompts, succeed, vault_of
 
+from omnidevx_claudecode.reader import ClaudeCodeReader
 from omnidevx_core import Session, abilities, hookimpl
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs modes, links and FIFOs")
@@ -181,19 +182,63 @@ def test_nothing_points_an_agent_at_the_copy(world):
     assert listed(world)[session.id]["resume"]["argv"][:2] == ["omnidevx", "restore"]
 
 
-def test_a_reader_has_the_same_abilities_once_something_is_kept(world):
-    def able():
-        kinds = [
-            kind for kind in vars(abilities).values() if getattr(kind, "_is_runtime_protocol", 0)
-        ]
-        return {(r.name, k) for r in world.catalog().readers for k in kinds if isinstance(r, k)}
+PROTOCOLS = [kind for kind in vars(abilities).values() if getattr(kind, "_is_runtime_protocol", 0)]
 
-    world.claude.session().turn("Hi")
-    world.codex.thread().turn("Hi")
-    before = able()
+
+def members_of(*kinds):
+    return {name for kind in kinds for name in dir(kind) if not name.startswith("_")}
+
+
+def with_kept_toy(world, members):
+    """Install a reader that has a shelf, `Keepable`'s members and *members*, and return it."""
+    stubs = {name: lambda *_: () for name in members_of(abilities.Keepable)}
+    reader = type("Toy", (), {**stubs, **members, "name": "toy", "roots": {}})()
+    (vault_of(world) / "toy").mkdir(parents=True)
+    plugin = type("Plugin", (), {"omnidevx_readers": hookimpl(lambda self: [reader])})
+    world.plugins = {"toy": plugin()}
+    return reader
+
+
+@pytest.mark.parametrize("kind", PROTOCOLS, ids=lambda kind: kind.__name__)
+def test_a_strangers_reader_gains_and_loses_no_ability_by_having_a_shelf(world, kind):
+    values = {"aliases": (), "locations": ()}
+    original = with_kept_toy(world, {m: values.get(m, lambda *_: ()) for m in members_of(kind)})
+
+    (merged,) = world.catalog().readers
+
+    def able(reader):
+        # Any reader with a shelf remembers its IDs.
+        return {k for k in PROTOCOLS if isinstance(reader, k)} | {abilities.Remembering}
+
+    assert merged is not original
+    assert isinstance(merged, kind)
+    assert able(merged) == able(original)
+
+
+def test_a_member_that_fails_costs_a_reader_with_a_shelf_only_that_ability(world):
+    with_kept_toy(world, {"index_file": property(lambda self: 1 / 0)})
+
+    assert "skipped the toy reader's index_file" in succeed(world, "sessions").err
+
+
+def test_a_terminal_gets_a_screenful_of_what_is_kept_and_the_rest_is_not_read(world, monkeypatch):
+    for hour in range(40):
+        world.claude.session(at=START + timedelta(hours=hour)).turn(f"Task {hour}")
     succeed(world, "keep")
-    assert able() == before
-    assert ("codex", abilities.Searcher) in before
+    everything = succeed(world, "keep", "--list").out.splitlines()
+    newest = [line.split() for line in everything[:7]]
+    describe, read = ClaudeCodeReader.describe, []
+
+    def counting(self, session_id, *arguments, **options):
+        read.append(session_id)
+        return describe(self, session_id, *arguments, **options)
+
+    monkeypatch.setattr(ClaudeCodeReader, "describe", counting)
+    shown = world.run("keep", "--list", terminal=(200, 10))
+
+    assert (len(everything), [line.split() for line in shown.out.splitlines()]) == (41, newest)
+    assert shown.err == "Showing 6. Use -n N for more, or -n 0 for all.\n"
+    assert 6 < len(read) < 20
 
 
 def test_listing_writes_nothing_in_the_vault(world):

@@ -6,7 +6,10 @@ import argparse
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import attrs
+
 from omnidevx.cli.context import Context
+from omnidevx.cli.listing import rows_on_screen
 from omnidevx.cli.table import plain_table
 from omnidevx.display import ShortIds, size_text
 from omnidevx.filtering import Filter
@@ -27,19 +30,21 @@ def show_kept(
     if where.states or where.interrupted:
         raise UsageError("a copy has no state, so --list takes no --state or --interrupted")
     inventory = Inventory(vault, catalog)
-    sessions = [inventory.resolve(reference) for reference in arguments.ids]
-    sessions = sessions or list(where.select(inventory))
+    named = [inventory.resolve(reference) for reference in arguments.ids]
+    if screenful := None if named else rows_on_screen(arguments, context, 1):
+        where = attrs.evolve(where, limit=screenful + 1)
+    chosen = named or where.select(inventory)
     if arguments.json:
-        context.output.json([_as_json(session, inventory) for session in sessions])
-    elif sessions:
+        context.output.json_array(_as_json(session, inventory) for session in chosen)
+    elif sessions := list(chosen):
         every_id = catalog.ids()
         short_id = ShortIds([*every_id, *set(inventory.ids()).difference(every_id)])
-        heading, *rows = _table(sessions, inventory, short_id, context)
-        context.output.lines([context.output.style(heading, "bold")])
-        for session, row in zip(sessions, rows, strict=True):
-            context.output.lines(
-                [row, *(_version_lines(session, inventory) if arguments.ids else ())]
-            )
+        heading, *rows = _table(sessions[:screenful], inventory, short_id, context)
+        context.output.lines([heading])
+        for session, row in zip(sessions[:screenful], rows, strict=True):
+            context.output.lines([row, *(_version_lines(session, inventory) if named else ())])
+        if screenful and len(sessions) > screenful:
+            context.output.note(f"Showing {screenful}. Use -n N for more, or -n 0 for all.")
     else:
         context.output.note("No kept sessions found. `omnidevx keep` keeps them all.")
     return 0

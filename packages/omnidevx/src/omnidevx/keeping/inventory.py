@@ -91,10 +91,14 @@ class _ShelfReader:
         )
 
     def list(self, query: Query) -> Iterable[Session]:
+        """What the reader hides comes last, as only the end of its listing shows what that is."""
         query = attrs.evolve(query, since=None, archived=True)
-        listed = {s.id: self._marked(s) for s in self._copies.list(query)} if self._copies else {}
-        sessions = [listed.get(found) or self.get(found, query) for found in self.ids()]
-        return sorted(sessions, key=lambda session: session.last_activity_at, reverse=True)
+        hidden = dict(self._modified)
+        for session in self._copies.list(query) if self._copies else ():
+            if hidden.pop(session.id, None) is not None:
+                yield self._marked(session)
+        sessions = [self.get(session_id, query) for session_id in hidden]
+        yield from sorted(sessions, key=lambda session: session.last_activity_at, reverse=True)
 
     def _marked(self, session: Session) -> Session:
         if session.id in self._present:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -22,6 +22,12 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+# The members of `omnidevx_core.abilities` that are about the harness's own storage alone.
+_PASSED_ON = (
+    *("aliases", "locations", "interrupted", "retention", "modified"),
+    *("roots", "files", "at", "confine", "needs", "delegates", "index_file", "index_lines"),
+)
+
 
 def with_kept(readers: Iterable[Reader], vault: Vault) -> list[Reader]:
     try:
@@ -30,7 +36,7 @@ def with_kept(readers: Iterable[Reader], vault: Vault) -> list[Reader]:
         warn_skipped("the kept sessions", error)
         shelves = {}
     return [
-        _merged(reader, shelves[reader.name])
+        Merged(reader, shelves[reader.name])
         if reader.name in shelves and isinstance(reader, Keepable)
         else reader
         for reader in readers
@@ -50,10 +56,23 @@ def as_kept(session: Session) -> Session:
 
 
 class Merged:
+    """A protocol check looks at names, so each optional ability is set on the instance, or not."""
+
     def __init__(self, original: Keepable, shelf: Shelf) -> None:
         self.name = original.name
         self.original = original
         self.shelf = shelf
+        covering_copies = {
+            "candidates": self._candidates,
+            "messages": self._messages,
+            "subagent_messages": self._subagent_messages,
+        }
+        for name in (*covering_copies, *_PASSED_ON):
+            try:
+                if (member := getattr(original, name, None)) is not None:
+                    setattr(self, name, covering_copies.get(name, member))
+            except Exception as error:
+                warn_skipped(f"the {self.name} reader's {name}", error)
 
     @property
     def kept_ids(self) -> dict[str, int]:
@@ -121,28 +140,11 @@ class Merged:
             return query
         return attrs.evolve(query, progress=lambda name, *counts: report(f"{name} kept", *counts))
 
-    def _forward(self, name: str) -> Any:
-        """Give the original's attribute. A method that is passed a kept session reads the copy."""
-        value = getattr(self.original, name)
-        if not callable(value):
-            return value
+    def _messages(self, session: Session) -> Any:
+        return self._holder_of(session).messages(session)
 
-        def routed(*arguments: Any, **options: Any) -> Any:
-            given = (*arguments, *options.values())
-            kept = any(isinstance(argument, Session) and argument.kept for argument in given)
-            return (getattr(self.copies, name) if kept else value)(*arguments, **options)
+    def _subagent_messages(self, session: Session) -> Any:
+        return self._holder_of(session).subagent_messages(session)
 
-        return routed
-
-
-def _merged(original: Keepable, shelf: Shelf) -> Merged:
-    """Make a class with just the original's abilities, since a protocol check looks at names."""
-    names = {name for name in dir(original) if name[0] != "_"}
-    members: dict[str, property | Callable[..., Any]] = {
-        name: property(partial(Merged._forward, name=name))
-        for name in names.difference(dir(Merged), ["name", "original", "shelf"])
-    }
-    if "candidates" in names:
-        members["candidates"] = Merged._candidates
-    merged: Merged = type("Merged", (Merged,), members)(original, shelf)
-    return merged
+    def _holder_of(self, session: Session) -> Any:
+        return self.copies if session.kept else self.original
