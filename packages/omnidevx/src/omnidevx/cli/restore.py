@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 from functools import partial
+from pathlib import Path
 
 from omnidevx.cli import options
 from omnidevx.cli.context import Context
 from omnidevx.display import counted
 from omnidevx.keeping.inventory import Inventory
-from omnidevx.keeping.restore import restore
+from omnidevx.keeping.restore import Restored, restore
 from omnidevx.keeping.vault import Vault
 from omnidevx_core.catalog import blaming
 from omnidevx_core.errors import UsageError
@@ -41,10 +42,17 @@ def run(arguments: argparse.Namespace, context: Context) -> int:
         context.output.json(
             {**session_json, "written": restored.written, "differing": restored.differing}
         )
-        return 0
+    else:
+        _report(restored, session.reference, to, context)
+    if restored.deadline and (warning := restored.deadline.warning(context.now())):
+        context.output.note(warning)
+    return 0
+
+
+def _report(restored: Restored, name: str, to: Path | None, context: Context) -> None:
     for path in restored.differing:
         context.output.note(f"Left {path} alone, though it differs from the copy.")
-    name, files = session.reference, counted(len(restored.written), "file")
+    files = counted(len(restored.written), "file")
     lines = [f"Restored {name} ({files}){f' to {to}' if to else ''}."]
     if not restored.written:
         lines = [f"{name} is already in place."]
@@ -52,4 +60,3 @@ def run(arguments: argparse.Namespace, context: Context) -> int:
         lines.append(f"To resume it: omnidevx sessions resume {name}")
     for line in lines:
         context.output.lines(context.output.fitted(one_line(line)))
-    return 0

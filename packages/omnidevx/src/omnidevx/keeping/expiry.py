@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from omnidevx.display import counted
 from omnidevx_core import Catalog, Reader
-from omnidevx_core.abilities import Expiring, Retention
+from omnidevx_core.abilities import Expiring, Keepable, Retention
 from omnidevx_core.catalog import isolated
 
 _DAY_SECONDS = 86400
@@ -23,6 +23,38 @@ class Expiry(NamedTuple):
     """How many sessions the cleanup will delete within a week."""
     unkept: int
     """How many of those have no copy, or have changed since they were kept."""
+
+
+class Deadline(NamedTuple):
+    """When a harness's cleanup may take one session, unless it is used before then."""
+
+    harness: str
+    retention: Retention
+    at: float
+    """In seconds since the epoch."""
+
+    def warning(self, now: datetime) -> str | None:
+        """Say what will happen to a restored session, if that is within a week."""
+        left = self.at - now.timestamp()
+        if left > _NOTICE_DAYS * _DAY_SECONDS:
+            return None
+        when = "within a week" if left > 0 else "as soon as it next starts"
+        return (
+            f"{self.harness} deletes a session after {self.retention.days:,g} idle days, and may "
+            f"delete this one again {when}. Resume it first, or {self.retention.remedy}. "
+            "The kept copy stays."
+        )
+
+
+def deadline(reader: Keepable, session_id: str) -> Deadline | None:
+    if not isinstance(reader, Expiring) or (retention := reader.retention()) is None:
+        return None
+    # A new reader has no earlier listing to answer from, and need look at no other session.
+    fresh = reader.at(reader.roots)
+    fresh.confine([session_id])
+    if not isinstance(fresh, Expiring) or (used := fresh.modified().get(session_id)) is None:
+        return None
+    return Deadline(reader.name, retention, used + retention.days * _DAY_SECONDS)
 
 
 def expiries(catalog: Catalog, now: datetime) -> list[Expiry]:

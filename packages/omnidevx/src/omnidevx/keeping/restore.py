@@ -11,6 +11,7 @@ from typing import NamedTuple
 import attrs
 
 from omnidevx.keeping.copying import starts_with, transfer
+from omnidevx.keeping.expiry import Deadline, deadline
 from omnidevx.keeping.journal import locked
 from omnidevx.keeping.manifest import Manifest, Version, key_maker, path_below, successor
 from omnidevx.keeping.merged import original_of
@@ -30,6 +31,8 @@ class Restored:
     written: tuple[str, ...]
     differing: tuple[str, ...]
     """Files that were already there with other content, and were left alone."""
+    deadline: Deadline | None = None
+    """A harness that dates a session by its content may be about to delete it again."""
 
 
 class _File(NamedTuple):
@@ -48,7 +51,7 @@ def restore(
     to: Path | None = None,
     on_wait: Callable[[], None] | None = None,
 ) -> Restored:
-    """Write the files that a session lacks, with fresh mtimes so that no cleanup takes them.
+    """Write the files that a session lacks, with fresh mtimes for a cleanup that goes by those.
 
     *version* counts from 1, the oldest. With *to*, that folder stands in for the harness's root.
     """
@@ -75,7 +78,8 @@ def restore(
         _write_all(missing)
         _mention_in_index(manifest, list(versions), roots, reader)
     restored = reader.get(session.id, Query(archived=True)) if reader and reader.ids() else None
-    return Restored(restored, tuple(file.target for file in missing), tuple(differing))
+    due = deadline(reader, session.id) if reader else None
+    return Restored(restored, tuple(file.target for file in missing), tuple(differing), due)
 
 
 def _version(versions: list[Version], number: int | None, name: str) -> Version:

@@ -101,9 +101,13 @@ class Resumer:
         vault = Vault.of(context.home, context.environ)
         restored = await to_thread(restore, vault, context.catalog(), session)
         self._picker.tell("")
-        if not restored.differing:
+        left_alone = ["These differ from the copy, and were left alone:", *restored.differing]
+        notes = [
+            "\n".join(left_alone) if restored.differing else None,
+            restored.deadline.warning(context.now()) if restored.deadline else None,
+        ]
+        if not (words := "\n\n".join(filter(None, notes))):
             return await self.resume()
-        words = "\n".join(["These differ from the copy, and were left alone:", *restored.differing])
         await self._ask("Restored", words, {"Go on": self.resume, "Back to the list": None})
 
     async def _by_force(self) -> None:
