@@ -55,6 +55,16 @@ def test_the_table_fits_the_terminal(two, columns):
     assert "修正" in out
 
 
+def test_long_ids_cost_a_table_other_columns_before_the_harness(world):
+    for ending in "12":
+        world.claude.session(id=CLAUDE_ID[:-1] + ending).turn("Fix the cart, and then the checkout")
+
+    heading, row, _ = world.run("sessions", terminal=(80, 24)).out.splitlines()
+
+    assert heading.split() == ["HARNESS", "ID", "STATE", "TITLE"]
+    assert row.startswith(f"claude-code {CLAUDE_ID[:-1]}")
+
+
 def test_colour_is_for_terminals_that_want_it(two):
     del two.environ["NO_COLOR"]
 

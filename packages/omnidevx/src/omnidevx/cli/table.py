@@ -14,6 +14,7 @@ _HARNESS, _ID, _CWD, _HUMAN, _ACTIVE, _STATE, _TITLE = range(7)
 _STATE_STYLES = {"running": "green", "kept": "yellow", "archived": "dim", "unknown": "dim"}
 # Room for the directory and the title together, below which something else has to give.
 _ROOMY, _CRAMPED = 48, 24
+_SHORTEST_TITLE = 16
 
 
 def session_table(sessions: Sequence[Session], catalog: Catalog, context: Context) -> list[str]:
@@ -66,8 +67,9 @@ def _fit(rows: list[list[str]], columns: int) -> tuple[dict[int, int], int]:
             for column in (_HUMAN, _ACTIVE):
                 row[column] = row[column].removeprefix("LAST ").removesuffix(" ago")
         widths = _natural_widths(rows)
-    for column in (_HUMAN, _HARNESS, _CWD, _ACTIVE, _STATE):
-        if room() < min(wanted, _CRAMPED):
+    for column in (_HUMAN, _CWD, _ACTIVE, _STATE, _HARNESS):
+        least = min(wanted, _CRAMPED) if _CWD in widths else min(widths[_TITLE], _SHORTEST_TITLE)
+        if room() < least:
             del widths[column]
     if _CWD in widths:
         widths[_CWD] = min(widths[_CWD], max(room() // 3, room() - widths[_TITLE]))
