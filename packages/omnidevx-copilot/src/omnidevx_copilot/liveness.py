@@ -11,7 +11,7 @@ from omnidevx_copilot import layout
 from omnidevx_core import Runtime
 from omnidevx_core.ends import Ends
 from omnidevx_core.folders import names_in
-from omnidevx_core.lines import read_small
+from omnidevx_core.lines import read_text
 from omnidevx_core.processes import Processes
 from omnidevx_core.records import mapping, parse_value
 from omnidevx_core.transcripts import Liveness
@@ -22,7 +22,7 @@ _SLACK_SECONDS = 2.0
 
 def opened_in_terminals(root: Path) -> dict[str, str | None]:
     """Map each session that a terminal opened and never closed to its last known status."""
-    text = read_small(os.path.join(root, "open-sessions-state.json")).decode("utf-8-sig", "replace")
+    text = read_text(os.path.join(root, "open-sessions-state.json"))
     return {
         session_id: "busy" if mapping(entry).get("working") else "idle"
         for session_id, entry in mapping(parse_value(text)).items()

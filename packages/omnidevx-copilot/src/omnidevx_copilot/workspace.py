@@ -9,7 +9,7 @@ import os
 import re
 
 from omnidevx_copilot import layout
-from omnidevx_core.lines import read_small
+from omnidevx_core.lines import read_text
 
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|\n\s*|.)")
 _ESCAPED = dict(zip("0abtnvfreN_LP", "\0\a\b\t\n\v\f\r\x1b\x85\xa0\u2028\u2029", strict=True))
@@ -17,8 +17,8 @@ _ESCAPED = dict(zip("0abtnvfreN_LP", "\0\a\b\t\n\v\f\r\x1b\x85\xa0\u2028\u2029",
 
 class Workspace:
     def __init__(self, transcript: str) -> None:
-        data = read_small(layout.folder_of(transcript) + os.sep + "workspace.yaml")
-        self._text = "\n" + data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        text = read_text(layout.folder_of(transcript) + os.sep + "workspace.yaml")
+        self._text = "\n" + text.replace("\r\n", "\n")
 
     def get(self, key: str) -> str | None:
         found = re.search(rf"\n{key}:[ \t]*(.*(?:\n(?:[ \t].*)?$)*)", self._text, re.MULTILINE)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from omnidevx_core.lines import read_small
+from omnidevx_core.lines import read_text
 from omnidevx_core.records import mapping
 from omnidevx_core.settings import read_settings
 from omnidevx_gemini import layout
@@ -21,8 +21,8 @@ class Projects:
     def directory_of(self, transcript: str) -> str | None:
         folder = layout.project_folder(transcript)
         if folder not in self._directories:
-            marker = read_small(os.path.join(folder, layout.PROJECT_MARKER), 1 << 20)
-            directory = marker.decode("utf-8-sig", "replace").strip("\r\n\0")
+            marker = read_text(os.path.join(folder, layout.PROJECT_MARKER), 1 << 20)
+            directory = marker.strip("\r\n\0")
             self._directories[folder] = directory or self._registered(Path(folder))
         return self._directories[folder]
 
