@@ -6,6 +6,7 @@ import shutil
 import pytest
 from copilot_builder import CopilotHome
 from gemini_builder import GeminiHome
+from keep_helpers import listed, prompts, succeed
 from log_builder import hours
 from pi_builder import PiHome
 
@@ -125,6 +126,20 @@ def test_a_kept_session_outlives_its_harness_and_is_restored_whole(world, harnes
     assert world.run("restore", talk.id).status == 0
     assert {path: path.read_bytes() for path in root.rglob("*") if path.is_file()} == before
     assert world.run("sessions", "--json").json()[0]["resume"] == original["resume"]
+
+
+def test_a_copilot_folder_that_lost_its_events_does_not_hide_the_kept_copy(world):
+    events = CopilotHome(world.home).session(world.folder("shop")).turn("Keep the zebra")
+    original = events.path.read_bytes()
+    succeed(world, "keep")
+    events.path.unlink()
+    succeed(world, "keep")
+
+    assert listed(world)[events.id]["kept"]
+    assert prompts(world, events.id) == ["Keep the zebra"]
+    assert succeed(world, "restore", events.id, "--json").json()["written"] == [str(events.path)]
+    assert events.path.read_bytes() == original
+    assert "kept" not in listed(world)[events.id]
 
 
 def test_usage_counts_each_reply_once_with_cached_tokens_apart(world, harness):

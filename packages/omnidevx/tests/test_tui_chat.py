@@ -69,6 +69,18 @@ async def test_opening_the_chat_and_sending_nothing_starts_no_session(engine):
 
 
 @asynchronous
+async def test_the_heading_adds_up_the_tokens_of_every_reply(engine, session):
+    async with Chatting(engine, session) as tui:
+        await tui.sees("Plans", without=["token"])
+        await tui.send("one")
+        await tui.answered("echo: one", "15 tokens")
+        await tui.send("two")
+        await tui.answered("echo: two", "30 tokens")
+        await tui.press("ctrl+n")
+        await tui.sees("New session", without=["token"])
+
+
+@asynchronous
 async def test_a_reply_streams_in_as_markdown_and_is_recorded(engine, model):
     rest = threading.Event()
     model.script(Say("**First** then:\n\n- [b]one[/b]", reasoning="hmm", hold=rest))
