@@ -11,13 +11,15 @@ import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
+from multiprocessing import get_context
 from pathlib import Path
 
 import httpx2
-from measure import CACHE, machine, print_table, program
+from measure import CACHE, evict, machine, print_table, program
 from store_peers import compare_with_peers, interleaved, messages, milliseconds
 
 from omnidevx_store import Engine, _sessions
@@ -96,10 +98,11 @@ def http_round(client: httpx2.Client, length: int, timed: Timer) -> None:
     call("delete", "DELETE", own)
 
 
-def medians(one_round: Callable[[Timer], None]) -> dict[str, float]:
+def medians(one_round: Callable[[Timer], None], before: Callable[[], object]) -> dict[str, float]:
     samples = defaultdict(list)
 
     def timed(name: str, work: Callable[[], object]) -> object:
+        before()
         results = []
         samples[name].append(milliseconds(lambda: results.append(work())))
         return results[0]
@@ -125,6 +128,21 @@ def serving(location: str, home: Path, model: ModelServer) -> Iterator[httpx2.Cl
                 yield client
         finally:
             process.terminate()
+
+
+@contextmanager
+def chilling(store: Path) -> Iterator[Callable[[], None]]:
+    """Give a function that leaves no page of a SQLite store in any cache."""
+    # Closing the file here, as evicting does, would drop this process's locks on it.
+    with Engine(store) as other, ProcessPoolExecutor(1, get_context("forkserver")) as elsewhere:
+        scratch, titles = other.create_session().id, map(str, count())
+
+        def chill() -> None:
+            # A connection forgets the pages that it holds once another has written.
+            other.set_session_title(scratch, next(titles))
+            elsewhere.submit(evict, store.parent).result()
+
+        yield chill
 
 
 def page_ratios(engine: Engine) -> str:
@@ -154,32 +172,39 @@ def many_streams(client: httpx2.Client, model: ModelServer) -> str:
 
 
 def every_operation(
-    database: str, location: str, home: Path, analyse: Callable[[], object]
+    database: str,
+    location: str,
+    home: Path,
+    analyse: Callable[[], object] = lambda: None,
+    chill: Callable[[], object] | None = None,
 ) -> None:
     with (
         ModelServer() as model,
         Engine(location, environ=model.environ) as engine,
         serving(location, home, model) as client,
     ):
-        sdk, http = [], []
+        sdk, http, before = [], [], chill or (lambda: None)
         for sessions, length in SIZES:
             fill(engine, sessions)
             analyse()
-            sdk.append(medians(partial(sdk_round, engine, length)))
-            http.append(medians(partial(http_round, client, length)))
+            sdk.append(medians(partial(sdk_round, engine, length), before))
+            http.append(medians(partial(http_round, client, length), before))
             model.requests.clear()
         headings = [f"{sessions:,} sessions, {length:,} messages" for sessions, length in SIZES]
         for front, columns in (("SDK", sdk), ("HTTP", http)):
             rows = [[name, *(f"{column[name]:.2f}" for column in columns)] for name in columns[0]]
             print_table(f"{front} on {database}, in ms", ["Operation", *headings], rows)
+        if chill:
+            return
         print(f"\nPages of {SIZES[-1][0]:,} sessions: {page_ratios(engine)}")
         print(f"\nStreams at once: {many_streams(client, model)}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ("peers", "sqlite", "postgres")
-    parser.add_argument("--only", choices=parts, action="append", help="by default, not postgres")
+    parts = ("peers", "sqlite", "cold", "postgres")
+    text = "by default, the first two; cold is SQLite, evicted from memory before each operation"
+    parser.add_argument("--only", choices=parts, action="append", help=text)
     chosen = parser.parse_args().only or parts[:2]
     print(machine())
     CACHE.mkdir(parents=True, exist_ok=True)
@@ -188,7 +213,11 @@ def main() -> None:
         if "peers" in chosen:
             compare_with_peers(folder)
         if "sqlite" in chosen:
-            every_operation("SQLite", str(folder / "store.db"), folder, lambda: None)
+            every_operation("SQLite", str(folder / "store.db"), folder)
+        if "cold" in chosen:
+            store = folder / "cold" / "store.db"
+            with chilling(store) as chill:
+                every_operation("SQLite, cold", str(store), folder, chill=chill)
         if "postgres" in chosen:
             with running_postgres(durable=True) as server:
                 # Autovacuum would have done this, had the store not been filled in a minute.
