@@ -1,9 +1,7 @@
-"""What the checks of Gemini CLI, Copilot CLI and pi have in common."""
+"""How Gemini CLI, Copilot CLI and pi are all driven."""
 
 import json
 import time
-
-import pytest
 
 from mock_chat import ChatHandler
 from terminals import wait_until
@@ -12,8 +10,15 @@ REPLY = "Mock reply."
 
 
 class ChatAgent:
-    """Subclasses give `harness`, `configure`, `delete_history`, and the text shown when `idle`."""
+    """Subclasses give `harness`, `configure`, `delete_history`, `undo` and the text when `idle`."""
 
+    compact_command = "/compact"
+    keeps_recent_turns = True
+    """Its summary may stand before the last turns, and not after them all."""
+    fork_command = None
+    """What forks the open session, and what the agent then shows."""
+    subagent_words = ()
+    """What only a subagent's own transcript holds."""
     unattended = ()
     handler = ChatHandler
 
@@ -68,60 +73,17 @@ class ChatAgent:
             text if kind == "user" else kind for kind, text in self.said(session) if kind in kinds
         ]
 
-    def compact(self, terminal, command, session):
-        terminal.say(command)
+    def compact(self, terminal, session):
+        terminal.say(self.compact_command)
         wait_until(lambda: "compaction" in self.outline(session), terminal.screen)
         time.sleep(1)
+
+    def fork(self, terminal):
+        command, confirmation = self.fork_command
+        terminal.say(command)
+        terminal.wait_for(confirmation)
+        return self.ready(terminal)
 
     def output_tokens(self):
         rows = json.loads(self.world.omnidevx("usage", "--by", "session", "--json").stdout)
         return sorted(row["outputTokens"] for row in rows)
-
-
-class SharedChecks:
-    """Subclass this in a module that has an `agent` fixture."""
-
-    def test_a_session_is_listed_and_resumes_with_its_history(self, world, agent):
-        (world.project / "aardvark.txt").touch()
-        session = agent.headless("Please list the files")
-        prompt, _, result, reply = agent.said(session)
-
-        assert (session["cwd"], session["state"]) == (str(world.project), "resumable")
-        assert (prompt[1], reply[1]) == ("Please list the files", "The tool finished.")
-        assert "aardvark.txt" in result[1]
-        assert agent.output_tokens() == [2 * 30]
-
-        terminal = world.terminal("omnidevx", "sessions", "resume", session["id"], cwd=world.home)
-        terminal.wait_for("The tool finished.")
-        assert agent.ask(agent.ready(terminal), "Go on")["id"] == session["id"]
-        assert agent.mock.requests_with("Please list the files", "aardvark.txt", "Go on")
-
-    def test_an_open_session_is_running_until_its_process_dies(self, world, agent):
-        session = agent.ask(agent.start(), "Hello")
-
-        assert session["state"] == "running"
-        assert "running" in world.omnidevx("sessions", "resume", session["id"], check=False).stderr
-        world.kill(world.processes())
-        assert world.session(session["id"])["state"] == "resumable"
-
-    def test_a_kept_session_resumes_after_its_folder_is_deleted(self, world, agent):
-        session = agent.headless("Remember the aardvark")
-        world.omnidevx("keep")
-        agent.delete_history()
-
-        world.omnidevx("restore", session["id"])
-
-        resume = world.session(session["id"])["resume"]["argv"][1:]
-        assert agent.headless("Go on", *resume)["id"] == session["id"]
-        assert agent.mock.requests_with("Remember the aardvark", "Go on")
-
-    @pytest.mark.parametrize(("target", "resume"), [("claude", "--resume"), ("codex", "resume")])
-    def test_a_session_goes_on_in_another_agent(self, world, agent, request, target, resume):
-        other = request.getfixturevalue(target)
-        (world.project / "okapi.txt").touch()
-        source = agent.headless("Please list the files")
-
-        handed = world.omnidevx("fork", source["id"], "--to", target, "--json")
-        other.headless(resume, json.loads(handed.stdout)["id"], "Go on")
-
-        assert other.mock.requests_with("Please list the files", "okapi.txt", "Go on")

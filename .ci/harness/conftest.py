@@ -5,6 +5,9 @@ import pytest
 
 from claude_agent import Claude
 from codex_agent import Codex
+from copilot_agent import Copilot
+from gemini_agent import Gemini
+from pi_agent import Pi
 from world import World
 
 
@@ -25,3 +28,18 @@ def claude(world):
 @pytest.fixture
 def codex(world):
     return Codex(world)
+
+
+@pytest.fixture
+def copilot(world):
+    return Copilot(world)
+
+
+@pytest.fixture
+def gemini(world):
+    return Gemini(world)
+
+
+@pytest.fixture
+def pi(world):
+    return Pi(world)
