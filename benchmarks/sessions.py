@@ -1,6 +1,6 @@
 """Time listing, search and export beside fast-resume, agentsview and ripgrep.
 
-    nox -s bench -- sessions [list] [search] [large] [cold] [other] [--sizes 300,5000]
+    nox -s bench -- sessions [list] [search] [large] [--sizes 300,5000]
 
 The histories take about 5 GB, and the `large` part 6 GB more while it runs. agentsview needs
 some minutes to build its index, which is then kept. `--untuned` takes a history with another seed
@@ -16,7 +16,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 
 import history
@@ -26,7 +25,6 @@ from measure import (
     Command,
     compare,
     environment,
-    evict,
     machine,
     omnidevx,
     output_of,
@@ -164,46 +162,29 @@ def large(home: Path, size: int) -> None:
     rows = [[name, without[name], t, f"{t.megabytes:.0f} MB"] for name, t in present.items()]
     heading = f"A 5 GB transcript with a 60 MB line, among {title(home, size)}"
     print_table(heading, ["Work", "Without it", "With it", "Memory"], rows)
-    with large_session(home, 500 * 10**6, 0) as path:
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+        exporting(Path(scratch))
+
+
+def exporting(home: Path) -> None:
+    paths = {
+        "Claude Code": history.write_large_session(home, 500 * 10**6),
+        "Codex": history.write_large_thread(home, 500 * 10**6),
+    }
+    rows = []
+    for harness, path in paths.items():
         formats = ("markdown", "markdown --tools --reasoning", "json", "html")
-        export = ("sessions", "export", path.stem, "--format")
+        export = ("sessions", "export", path.stem[-36:], "--format")
         times = compare({name: omnidevx(home, *export, *name.split()) for name in formats}, 3)
         megabytes = path.stat().st_size / 1e6
-    rows = [
-        [name, t, f"{megabytes / t.seconds:.0f} MB/s", f"{t.megabytes:.0f} MB"]
-        for name, t in times.items()
-    ]
-    print_table("Exporting a 500 MB session", ["Format", "Time", "Rate", "Memory"], rows)
+        rows += [
+            [harness, name, t, f"{megabytes / t.seconds:.0f} MB/s", f"{t.megabytes:.0f} MB"]
+            for name, t in times.items()
+        ]
+    print_table("Exporting a 500 MB session", ["Harness", "Format", "Time", "Rate", "Memory"], rows)
 
 
-def other(home: Path, size: int, cold: bool = False) -> None:
-    """Every command that reads sessions, with no peer to compare it to."""
-    newest = json.loads(output_of(omnidevx(home, *NEWEST_20, "--harness", "claude")))[0]["id"]
-    works = [
-        " ".join(NEWEST_20),
-        "sessions --json",
-        f"sessions search --json {RARE_WORD}",
-        f"sessions search --json -n 20 {COMMON_WORD}",
-        "sessions show ID --files",
-        "sessions export ID --tools",
-        "sessions --interrupted",
-        "fork ID --to omnidevx",
-        "usage",
-        "doctor",
-        "version",
-    ]
-    with tempfile.TemporaryDirectory() as data:
-        options = {"env": {"OMNIDEVX_HOME": data}, "statuses": (0, 1)}
-        options["before"] = (lambda: evict(home)) if cold else None
-        commands = {w: omnidevx(home, *w.replace("ID", newest).split(), **options) for w in works}
-        times = compare(commands, 1 if cold else 3)
-    rows = [[f"`{work}`", time, f"{time.megabytes:.0f} MB"] for work, time in times.items()]
-    heading = f"{'Cold' if cold else 'Warm'} page cache: {title(home, size)}"
-    print_table(heading, ["Command", "Time", "Memory"], rows)
-
-
-PARTS = {"list": listing, "search": searching, "large": large, "other": other}
-PARTS["cold"] = partial(other, cold=True)
+PARTS = {"list": listing, "search": searching, "large": large}
 
 
 def main() -> None:
@@ -214,7 +195,7 @@ def main() -> None:
     arguments = parser.parse_args()
     print(machine())
     for part in arguments.parts:
-        default = "300,5000,50000" if part in ("list", "other") else str(USUAL_SIZE)
+        default = "300,5000,50000" if part == "list" else str(USUAL_SIZE)
         for size in map(int, (arguments.sizes or default).split(",")):
             PARTS[part](home_of(size, arguments.untuned), size)
 

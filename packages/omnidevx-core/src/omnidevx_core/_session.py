@@ -99,35 +99,43 @@ class Session:
 
     def to_json(self) -> dict[str, Any]:
         """Return the documented JSON form, in which a key with no value is left out."""
-        created, human = self.created_at, self.last_human_activity_at
-        runtime, resume = self.runtime, self.resume
-        fields = {
-            "harness": self.harness,
-            "id": self.id,
-            "cwd": self.cwd,
-            "gitBranch": self.git_branch,
-            "gitOrigin": self.git_origin,
-            "createdAt": created and format_time(created),
-            "lastActivityAt": format_time(self.last_activity_at),
-            "lastHumanActivityAt": human and format_time(human),
-            "title": self.title,
-            "titleSource": self.title_source,
-            "recentPrompts": list(self.recent_prompts),
-            "model": self.model,
-            "parentId": self.parent_id,
-            "archived": self.archived,
-            "state": self.state,
-            "runtime": runtime and _present(vars(runtime)),
-            "resume": resume
-            and _present({**vars(resume), "argv": list(resume.argv), "unset": list(resume.unset)}),
-            "kept": self.kept or None,
-            "interrupted": self.interrupted,
-        }
-        return _present(fields)
+        fields: dict[str, Any] = {"harness": self.harness, "id": self.id}
+        if self.cwd:
+            fields["cwd"] = self.cwd
+        if self.git_branch:
+            fields["gitBranch"] = self.git_branch
+        if self.git_origin:
+            fields["gitOrigin"] = self.git_origin
+        if self.created_at:
+            fields["createdAt"] = format_time(self.created_at)
+        fields["lastActivityAt"] = format_time(self.last_activity_at)
+        if self.last_human_activity_at:
+            fields["lastHumanActivityAt"] = format_time(self.last_human_activity_at)
+        if self.title:
+            fields["title"] = self.title
+        fields["titleSource"] = self.title_source
+        if self.recent_prompts:
+            fields["recentPrompts"] = list(self.recent_prompts)
+        if self.model:
+            fields["model"] = self.model
+        if self.parent_id:
+            fields["parentId"] = self.parent_id
+        fields["archived"] = self.archived
+        fields["state"] = self.state
+        if self.runtime:
+            fields["runtime"] = _present(self.runtime)
+        if self.resume:
+            fields["resume"] = _present(self.resume)
+        if self.kept:
+            fields["kept"] = True
+        if self.interrupted:
+            fields["interrupted"] = self.interrupted
+        return fields
 
 
-def _present(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if value or value is False}
+def _present(part: Runtime | ResumeSpec) -> dict[str, Any]:
+    fields = vars(part).items()
+    return {key: list(value) if type(value) is tuple else value for key, value in fields if value}
 
 
 def choose_title(

@@ -24,7 +24,7 @@ _SURROGATE = (
 _NESTED_AFTER = ('":', '": ', ":[", ": [", "},", "}, ")
 _MOST_RECOVERY_ATTEMPTS = 64
 # msgspec is three times as fast as json, but takes as long to import as this many lines to parse.
-_LINES_BEFORE_MSGSPEC = 600
+_LINES_BEFORE_MSGSPEC = 400
 _lines_parsed = count()
 
 
