@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 from msgspec import Raw
 from msgspec.json import Decoder
 
-from omnidevx_core.lines import Block, find
+from omnidevx_core.lines import Block, find, rfind
 from omnidevx_core.records import typed_parser
 
 T = TypeVar("T")
@@ -174,8 +174,8 @@ def _spans_with(block: Block, markers: Sequence[bytes]) -> list[tuple[int, int]]
     for marker in markers:
         position = block.start
         while position < end and (hit := find(data, marker, position, end)) >= 0:
-            start = data.rfind(10, position, hit) + 1 or position
-            position = data.find(10, hit, end) + 1 or end
+            start = rfind(data, b"\n", position, hit) + 1 or position
+            position = find(data, b"\n", hit, end) + 1 or end
             spans.append((start, position))
     return sorted(set(spans)) if len(markers) > 1 else spans
 

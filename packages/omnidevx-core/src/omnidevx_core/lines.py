@@ -21,8 +21,8 @@ BLOCK_SIZE = 256 << 10
 
 _NEAR = 96
 find: Callable[[bytearray, bytes, int, int], int] = stringzilla.find
-"""`bytearray.find`, ten times faster."""
-_rfind = stringzilla.rfind
+"""`bytearray.find`, ten times faster, and quicker to call."""
+rfind: Callable[[bytearray, bytes, int, int], int] = stringzilla.rfind
 # Fresh memory costs more to fault in than a cached file costs to read.
 _spare_buffers: list[bytearray] = []
 
@@ -44,19 +44,19 @@ class Block:
 
     def line_at(self, position: int) -> tuple[int, int]:
         """Return the bounds of the line that holds *position*, without its newline."""
-        end = self.data.find(b"\n", position, self.end)
-        start = self.data.rfind(b"\n", self.start, position) + 1
+        end = find(self.data, b"\n", position, self.end)
+        start = rfind(self.data, b"\n", self.start, position) + 1
         return start or self.start, self.end if end < 0 else end
 
     def line_from(self, start: int) -> memoryview:
-        end = self.data.find(b"\n", start, self.end)
+        end = find(self.data, b"\n", start, self.end)
         return memoryview(self.data)[start : self.end if end < 0 else end]
 
     def lines(self) -> Iterator[tuple[int, memoryview]]:
         """Yield each line that is not empty, with its position in the file."""
         data, position, view = self.data, self.start, memoryview(self.data)
         while position < self.end:
-            end = data.find(b"\n", position, self.end)
+            end = find(data, b"\n", position, self.end)
             if end < 0:
                 end = self.end
             if end > position:
@@ -116,9 +116,9 @@ def _last_marker(
 ) -> int:
     last = -1
     for marker in markers:
-        hit = _rfind(data, marker, low, high)
+        hit = rfind(data, marker, low, high)
         while hit >= 0 and unless and find(data, unless, hit, hit + _NEAR) >= 0:
-            hit = _rfind(data, marker, low, hit)
+            hit = rfind(data, marker, low, hit)
         if hit >= 0:
             last = low = hit
     return last
