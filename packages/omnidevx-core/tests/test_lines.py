@@ -1,5 +1,6 @@
 import os
 import random
+import re
 import sys
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from omnidevx_core import SkippedWarning, ends, lines
 from omnidevx_core.ends import Ends
 from omnidevx_core.errors import LimitError
-from omnidevx_core.lines import read_lines
+from omnidevx_core.lines import Block, read_lines
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -107,3 +108,15 @@ def test_a_fifo_is_refused_and_not_waited_on(tmp_path):
 
     with pytest.raises(OSError, match="not a regular file"):
         list(read_lines(str(tmp_path / "pipe")))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_marker_counts_unless_its_veto_follows_closely(seed):
+    rng, words = random.Random(seed), [b"<mark>", b"<veto>", b"\n"]
+    data = bytearray().join(rng.choice(words) + b"." * rng.randrange(70) for _ in range(400))
+    block = Block(data, 0, len(data), 0)
+    hits = [match.start() for match in re.finditer(b"<mark>", data)]
+    expected = sorted({block.line_at(at) for at in hits if b"<veto>" not in data[at : at + 96]})
+
+    assert list(block.spans_with([b"<mark>"], b"<veto>")) == expected
+    assert list(block.spans_with([b"<mark>"], b"<veto>", reverse=True)) == expected[::-1]

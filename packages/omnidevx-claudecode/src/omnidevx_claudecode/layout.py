@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from omnidevx_core.folders import configured_folder, files_under, names_in
@@ -51,6 +52,7 @@ def is_subagent_name(name: str) -> bool:
     return name.startswith("agent-") and name.endswith(".jsonl")
 
 
+@lru_cache(maxsize=1024)
 def folder_name(cwd: str) -> str:
     """Return the name of a directory's project folder. It is lossy, so it is never decoded."""
     if cwd.isascii() and len(cwd) <= _LONGEST_FOLDER_NAME:

@@ -67,7 +67,7 @@ class Summary(Digest):
         return self.cwd is not None
 
     def _read_end(self, ends: Ends, query: Query) -> None:
-        folder = os.path.basename(os.path.dirname(self.path))
+        folder = self.path.rsplit(os.sep, 2)[-2]
         moved = not self.cwd or layout.folder_name(self.cwd) != folder
         relocated = custom = generated = None
         records_seen = 0

@@ -39,7 +39,7 @@ class Digest:
 
     @property
     def wants_prompts(self) -> bool:
-        return len(self.prompts) < max(self.query.prompts, 1)
+        return not self.prompts or len(self.prompts) < self.query.prompts
 
     def note_time(self, value: object) -> datetime | None:
         """Read a record's time, and keep it as the last activity if it is the latest so far."""

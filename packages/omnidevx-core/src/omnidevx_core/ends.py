@@ -9,6 +9,7 @@ from typing import Self
 from omnidevx_core.lines import (
     BLOCK_SIZE,
     Block,
+    find,
     open_regular,
     read_blocks,
     return_buffer,
@@ -57,10 +58,10 @@ class Ends:
                 if reach <= 0 and end > REACH:
                     self._passed_over()
                     end = REACH
-                offset = max(0, end - size)
+                offset = end - size if end > size else 0
                 buffer = spare if size <= BLOCK_SIZE else bytearray(end - offset)
                 count = self._read(buffer, offset, end)
-                start = buffer.find(b"\n", 0, max(count - 1, 0)) + 1 if offset else 0
+                start = find(buffer, b"\n", 0, count - 1) + 1 if offset and count else 0
                 if start or not offset:
                     yield Block(buffer, start, count, offset)
                     end, size, reach = offset + start, BLOCK_SIZE, reach - count

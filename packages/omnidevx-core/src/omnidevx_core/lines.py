@@ -104,8 +104,8 @@ def first_marker(
     first = -1
     for marker in markers:
         hit = find(data, marker, low, high)
-        while hit >= 0 and unless and find(data, unless, hit, hit + _NEAR) >= 0:
-            hit = find(data, marker, hit + 1, high)
+        while hit >= 0 and unless and (veto := find(data, unless, hit, hit + _NEAR)) >= 0:
+            hit = find(data, marker, veto + 1, high)
         if hit >= 0:
             first = high = hit
     return first
@@ -117,8 +117,10 @@ def _last_marker(
     last = -1
     for marker in markers:
         hit = rfind(data, marker, low, high)
-        while hit >= 0 and unless and find(data, unless, hit, hit + _NEAR) >= 0:
-            hit = rfind(data, marker, low, hit)
+        while hit >= 0 and unless and (veto := find(data, unless, hit, hit + _NEAR)) >= 0:
+            # The same veto holds for any marker that starts after this.
+            earlier = veto + len(unless) - _NEAR - 1
+            hit = rfind(data, marker, low, earlier + len(marker)) if earlier >= low else -1
         if hit >= 0:
             last = low = hit
     return last
