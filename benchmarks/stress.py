@@ -85,7 +85,8 @@ def huge_transcript(home: Path) -> Trials:
         yield f"5 GB transcript: {_command(trial)}", trial
     for folder in ("restored", ".local/share/omnidevx"):
         shutil.rmtree(home / folder, ignore_errors=True)
-    for trial in on_one(home, "claude-code", id, **options):
+    too_large = Trial(home, ["fork", id, "--to", "omnidevx"], [1], says="512 MiB", **options)
+    for trial in [*on_one(home, "claude-code", id, **options), too_large]:
         yield f"5 GB transcript: {_command(trial)}", trial
 
 

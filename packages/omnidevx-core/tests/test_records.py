@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omnidevx_core import records
+from omnidevx_core import SkippedWarning, records
 from omnidevx_core.records import keyed_parser, parse_value
 
 A = {"type": "user", "timestamp": "t", "message": {"role": "user", "content": [{"type": "text"}]}}
@@ -43,8 +43,6 @@ def parse(request):
         (b"\0" * 500, []),
         (b"[1, 2]", []),
         (b"null", []),
-        (b'{"text":' * 100_000, []),
-        (b'{"text":' + b"[" * 100_000 + b"]" * 100_000 + b"}", []),
         (rb'{"text":"a\ud83d b\udcb2"}', [{"text": "a\ufffd b\ufffd"}]),
         (rb'{"text":"\ud83d\ude00 \\ud83d"}', [{"text": "😀 \\ud83d"}]),
         (b'{"text":"a\xff"}', [{"text": "a\ufffd"}]),
@@ -77,3 +75,13 @@ def test_no_damage_makes_the_parser_raise(parse, junk, start, end):
 def test_json_in_a_string_is_decoded_only_if_that_is_all_it_is():
     assert parse_value(' {"cmd": "ls"}\n') == {"cmd": "ls"}
     assert parse_value('{"cmd": "ls"} and more') == '{"cmd": "ls"} and more'
+
+
+@pytest.mark.parametrize(
+    "line",
+    [b'{"text":' * 100_000, b'{"text":' + b"[" * 100_000 + b"]" * 100_000 + b"}"],
+    ids=["torn", "whole"],
+)
+def test_a_record_that_is_nested_too_deeply_is_reported(parse, line):
+    with pytest.warns(SkippedWarning, match="nested too deeply"):
+        assert list(parse(line)) == []

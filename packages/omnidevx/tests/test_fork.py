@@ -248,3 +248,16 @@ def test_arguments_that_nest_too_deep_are_carried_as_text(world, to):
     assert made.notes == (
         "carried the arguments of 1 tool call as text, because they nest too deep",
     )
+
+
+def test_a_hand_off_too_large_to_hold_is_refused_with_a_way_out(world, monkeypatch):
+    monkeypatch.setattr("omnidevx.forking.LARGEST_UNCUT", 1 << 20)
+    session = world.claude.session(world.folder("shop")).turn("Hi").turn("x" * (2 << 20))
+
+    refused = world.run("fork", session.id, "--to", "omnidevx")
+
+    assert (refused.status, refused.out) == (1, "")
+    assert "passes 1 MiB of text at message 3; cut it sooner with --at" in refused.err
+    assert world.run("sessions", "--json", "--harness", "omnidevx").json() == []
+    for flags in (["--to", "omnidevx", "--at", "2"], ["--to", "codex"], []):
+        assert world.run("fork", session.id, *flags).status == 0

@@ -11,6 +11,8 @@ from typing import Any, TypedDict, TypeVar
 
 import stringzilla
 
+from omnidevx_core.errors import warn_skipped
+
 T = TypeVar("T")
 Record = dict[str, Any]
 Line = bytes | bytearray | memoryview
@@ -46,8 +48,14 @@ def parse(line: Line) -> list[Record]:
     except ValueError:
         pass
     except RecursionError:
-        return []
+        return _too_deep()
     return _recover(text)
+
+
+def _too_deep() -> list[Any]:
+    """A torn record was never whole, but this may be a real message, so its loss is reported."""
+    warn_skipped("a record", "its JSON is nested too deeply to read")
+    return []
 
 
 @cache
@@ -73,7 +81,7 @@ def _without_lone_surrogates(text: str) -> str:
 
 
 def _recover(text: str) -> list[Record]:
-    records = []
+    records: list[Record] = []
     position = attempts = 0
     while attempts < _MOST_RECOVERY_ATTEMPTS and (start := text.find('{"', position)) >= 0:
         position = start + 1
@@ -83,7 +91,7 @@ def _recover(text: str) -> list[Record]:
             attempts += 1
             continue
         except RecursionError:
-            break
+            return records + _too_deep()
         follows = text[position : position + 8].lstrip(" \t\r\n\0")[:1]
         if follows in ("{", "") and _stands_alone(text, start, record):
             records.append(record)
@@ -111,8 +119,10 @@ def typed_parser(shape: type[T]) -> Callable[[Line], Sequence[T]]:
     def parse_typed(line: Line) -> Sequence[T]:
         try:
             return (decode(line),)
-        except (msgspec.ValidationError, RecursionError):
+        except msgspec.ValidationError:
             return ()
+        except RecursionError:
+            return _too_deep()
         except ValueError:
             repaired = []
             for record in parse(line):

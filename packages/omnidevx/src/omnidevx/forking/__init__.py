@@ -10,7 +10,7 @@ from pathlib import Path
 import attrs
 
 from omnidevx.forking.checking import ReadBackError, check_copy, check_hand_off, read_back
-from omnidevx.forking.fitting import fit
+from omnidevx.forking.fitting import BYTES_PER_TOKEN, fit
 from omnidevx.forking.shaping import shape
 from omnidevx.forking.survey import Survey
 from omnidevx.forking.tally import Tally
@@ -23,6 +23,9 @@ from omnidevx_core.text import TITLE_LENGTH, excerpt
 from omnidevx_core.writing import Draft, NativeForker, Writer
 
 __all__ = ["Fork", "ForkRefusedError", "ReadBackError", "default_writers", "fork"]
+
+LARGEST_UNCUT = 512 << 20
+"""A hand-off to a harness with no context to fit, such as the store, is held in memory."""
 
 
 class ForkRefusedError(OmnidevxError):
@@ -66,16 +69,26 @@ def fork(
     writer = _choose_writer(catalog, list(writers), session, to)
     if at is not None and at < 1:
         raise UsageError("messages count from 1; `omnidevx sessions export ID` numbers them")
-    survey = Survey(catalog.messages(session), at)
+    forker = writer if writer.name == session.harness and isinstance(writer, NativeForker) else None
+    with blaming(writer.name):
+        capacity = None if forker else writer.capacity()
+    most_tokens = None if forker or capacity is not None else LARGEST_UNCUT // BYTES_PER_TOKEN
+    survey = Survey(catalog.messages(session), at, most_tokens)
+    if survey.overflows_at:
+        raise ForkRefusedError(
+            session,
+            f"it passes {LARGEST_UNCUT >> 20} MiB of text at message {survey.overflows_at}; "
+            "cut it sooner with --at, or save all of it with `omnidevx sessions export`",
+        )
     if at is not None and at > survey.end > 0:
         raise ForkRefusedError(session, f"it has no message {at}; its last is {survey.end}")
     if not survey.has_speech:
         raise ForkRefusedError(session, "there is no prompt or reply to carry")
     with blaming(writer.name):
-        if writer.name == session.harness and isinstance(writer, NativeForker):
-            made = _fork_natively(catalog, writer, session, survey)
+        if forker:
+            made = _fork_natively(catalog, forker, session, survey)
         else:
-            made = _hand_off(catalog, writer, session, survey)
+            made = _hand_off(catalog, writer, capacity, session, survey)
     if at is None or made.at == at:
         return made
     moved = f"cut after message {made.at} rather than {at}, to keep calls with their results"
@@ -111,8 +124,10 @@ def _fork_natively(
         return Fork(copy, check_copy(catalog.messages(session), copied, survey.end))
 
 
-def _hand_off(catalog: Catalog, writer: Writer, session: Session, survey: Survey) -> Fork:
-    tally, capacity = Tally(), writer.capacity()
+def _hand_off(
+    catalog: Catalog, writer: Writer, capacity: int | None, session: Session, survey: Survey
+) -> Fork:
+    tally = Tally()
     messages = survey.worth_reading(islice(catalog.messages(session), survey.end), capacity, tally)
     exchanges = shape(messages, writer.keeps_reasoning, tally)
     draft = Draft(

@@ -15,7 +15,7 @@ from omnidevx_core import Message, ToolCall
 from omnidevx_core.conversation import COMPACTION
 
 # Prose takes about four bytes a token. Code and Chinese take about three.
-_BYTES_PER_TOKEN = 3
+BYTES_PER_TOKEN = 3
 _FRAMING_TOKENS = 16
 _STUB_BYTES = 600
 
@@ -23,7 +23,7 @@ _STUB_BYTES = 600
 def tokens(message: Message) -> int:
     """Estimate, on the high side, what a message costs to send."""
     texts = [message.content, *(call.name + _spelled(call) for call in message.tool_calls)]
-    return sum(len(_encoded(text)) // _BYTES_PER_TOKEN + _FRAMING_TOKENS for text in texts)
+    return sum(len(_encoded(text)) // BYTES_PER_TOKEN + _FRAMING_TOKENS for text in texts)
 
 
 def is_summary(message: Message) -> bool:
@@ -57,7 +57,7 @@ def _fitted(originals: list[Exchange], capacity: int, tally: Tally) -> list[Exch
     exchanges = [list(exchange) for exchange in originals]
     excess = sum(tokens(message) for exchange in exchanges for message in exchange) - capacity
     # A giant goes before its elders do, or one recent log would cost every earlier output.
-    giant = capacity * _BYTES_PER_TOKEN // 4
+    giant = capacity * BYTES_PER_TOKEN // 4
     steps: list[Callable[[Message], Message]] = [
         partial(_with_short_output, giant),
         partial(_with_short_output, _STUB_BYTES),

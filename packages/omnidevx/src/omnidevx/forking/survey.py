@@ -12,10 +12,14 @@ from omnidevx_core import Message
 
 
 class Survey:
-    def __init__(self, messages: Iterable[Message], at: int | None) -> None:
+    def __init__(
+        self, messages: Iterable[Message], at: int | None, most_tokens: int | None
+    ) -> None:
         self.end = 0
         """How many messages to take: those up to *at*, and the results that follow."""
         self.has_speech = False
+        self.overflows_at: int | None = None
+        """The first message past *most_tokens*, where the survey stopped."""
         self._tokens = 0
         self._summary = 0
         for seq, message in enumerate(messages, 1):
@@ -23,6 +27,9 @@ class Survey:
                 break
             self.end = seq
             self._tokens += tokens(message)
+            if most_tokens is not None and self._tokens > most_tokens:
+                self.overflows_at = seq
+                break
             if is_summary(message) and message.content.strip():
                 self._summary = seq
             if message.role in ("user", "assistant") and not self.has_speech:
