@@ -1,4 +1,6 @@
+import os
 import random
+import sys
 
 import pytest
 
@@ -33,3 +35,21 @@ def test_a_line_past_the_limit_is_reported_once_and_costs_no_other(tmp_path, mon
         found = list(blockwise.from_blocks(str(path), placed_lines))
 
     assert (found, len(caught)) == ([(0, b"before"), (long + 8, b"after")], 1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="an open file cannot be moved there")
+@pytest.mark.parametrize("change", ["renamed", "replaced", "deleted"])
+def test_a_file_is_read_to_its_end_whatever_becomes_of_its_name(tmp_path, monkeypatch, change):
+    path, other = tmp_path / "log.jsonl", tmp_path / "other.jsonl"
+    path.write_bytes(b"old\n" * 100)
+    other.write_bytes(b"new\n" * 100)
+    monkeypatch.setattr(blockwise, "SHARE_SIZE", 64)
+    found = blockwise.from_blocks(str(path), placed_lines)
+    first = next(found)
+
+    if change == "deleted":
+        path.unlink()
+    else:
+        os.replace(*((path, other) if change == "renamed" else (other, path)))
+
+    assert [line for _, line in (first, *found)] == [b"old"] * 100

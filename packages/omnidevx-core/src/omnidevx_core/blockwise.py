@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from omnidevx_core.lines import BLOCK_SIZE, Block, open_regular, read_blocks
+from omnidevx_core.lines import BLOCK_SIZE, Block, blocks_in, open_regular
 from omnidevx_core.parallel import ordered_map
 
 T = TypeVar("T")
 
 SHARE_SIZE = 8 * BLOCK_SIZE
+_read_at: Any = getattr(os, "preadv", None)
 
 
 def from_blocks(path: str, read: Callable[[Block], Iterable[T]]) -> Iterator[T]:
@@ -19,26 +21,45 @@ def from_blocks(path: str, read: Callable[[Block], Iterable[T]]) -> Iterator[T]:
 
     *read* may run in another process, so it must need nothing from an earlier block.
     """
-    size = os.path.getsize(path)
-    if size <= SHARE_SIZE or path.endswith(".zst"):
-        for block in read_blocks(path):
-            yield from read(block)
-        return
+    # It is opened once, because an agent may archive, compress or replace it while it is read.
+    with open_regular(path) as file:
+        size = os.fstat(file.fileno()).st_size
+        if size <= SHARE_SIZE or path.endswith(".zst") or _read_at is None:
+            for block in blocks_in(file, path):
+                yield from read(block)
+            return
 
-    def read_share(start: int) -> list[T]:
-        return [item for block in _blocks_of_share(path, start) for item in read(block)]
+        def read_share(start: int) -> list[T]:
+            blocks = _blocks_of_share(_Cursor(file.fileno()), path, start)
+            return [item for block in blocks for item in read(block)]
 
-    for items in ordered_map(read_share, range(0, size, SHARE_SIZE)):
-        yield from items
+        for items in ordered_map(read_share, range(0, size, SHARE_SIZE)):
+            yield from items
 
 
-def _blocks_of_share(path: str, start: int) -> Iterator[Block]:
+class _Cursor(io.RawIOBase):
+    """Reads an open file from a position of its own, since forked workers share the file's."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor, self._position = descriptor, 0
+
+    def seek(self, position: int, whence: int = os.SEEK_SET, /) -> int:
+        self._position = position
+        return position
+
+    def readinto(self, buffer: Any, /) -> int:
+        count: int = _read_at(self._descriptor, [buffer], self._position)
+        self._position += count
+        return count
+
+
+def _blocks_of_share(file: _Cursor, path: str, start: int) -> Iterator[Block]:
     """Yield the lines that begin in a share, wherever they end."""
     stop = start + SHARE_SIZE
-    first = _next_line(path, start, stop) if start else 0
+    first = _next_line(file, start, stop) if start else 0
     if first is None:
         return
-    for block in read_blocks(path, first):
+    for block in blocks_in(file, path, first):
         if block.offset + block.start >= stop:  # A line that is too long was passed over.
             return
         if block.offset + block.end < stop:
@@ -49,13 +70,11 @@ def _blocks_of_share(path: str, start: int) -> Iterator[Block]:
             return
 
 
-def _next_line(path: str, start: int, stop: int) -> int | None:
+def _next_line(file: _Cursor, start: int, stop: int) -> int | None:
     """Return where the first line begins between two positions, reading no further than that."""
-    position = start - 1
-    with open_regular(path) as file:
-        file.seek(position)
-        while data := file.read(min(16 << 10, stop - 1 - position)):
-            if (found := data.find(b"\n")) >= 0:
-                return position + found + 1
-            position += len(data)
+    position = file.seek(start - 1)
+    while data := file.read(min(16 << 10, stop - 1 - position)):
+        if (found := data.find(b"\n")) >= 0:
+            return position + found + 1
+        position += len(data)
     return None

@@ -169,17 +169,21 @@ def read_text(path: str, limit: int = 64 << 20) -> str:
 
 def read_blocks(path: str, offset: int = 0) -> Iterator[Block]:
     """Stream a plain or `.zst` file from *offset*, which counts uncompressed bytes."""
+    with open_regular(path) as file:
+        yield from blocks_in(file, path, offset)
+
+
+def blocks_in(file: io.RawIOBase, path: str, offset: int = 0) -> Iterator[Block]:
+    """Like `read_blocks`, for a file that has just been opened."""
 
     def too_long() -> None:
         warn_skipped(f"a line of {path}", f"it is longer than {LONGEST_LINE >> 20} MiB")
 
-    with open_regular(path) as file:
-        if path.endswith(".zst"):
-            yield from _decompressed_blocks(file, offset, too_long)
-        else:
-            if offset:
-                file.seek(offset)
-            yield from split_blocks(file, offset, BLOCK_SIZE, LONGEST_LINE, too_long)
+    if path.endswith(".zst"):
+        return _decompressed_blocks(file, offset, too_long)
+    if offset:
+        file.seek(offset)
+    return split_blocks(file, offset, BLOCK_SIZE, LONGEST_LINE, too_long)
 
 
 def read_lines(path: str) -> Iterator[tuple[int, memoryview]]:
@@ -189,7 +193,7 @@ def read_lines(path: str) -> Iterator[tuple[int, memoryview]]:
 
 
 def _decompressed_blocks(
-    file: io.FileIO, offset: int, too_long: Callable[[], None]
+    file: io.RawIOBase, offset: int, too_long: Callable[[], None]
 ) -> Iterator[Block]:
     if sys.version_info >= (3, 14):
         from compression import zstd
