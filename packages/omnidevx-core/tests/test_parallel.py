@@ -79,3 +79,24 @@ def test_a_worker_stopped_as_it_starts_runs_no_handler_of_its_parents():
     print(list(slowly(int)) == list(range(100)))
     """
     assert run(script) == "True"
+
+
+def test_a_program_whose_children_are_reaped_for_it_can_share_out_work():
+    script = """
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    print(list(slowly(int)) == list(range(100)), psutil.Process().children())
+    """
+    assert run(script) == "True []"
+
+
+def test_a_copy_of_the_process_that_drops_the_results_stops_no_worker():
+    script = """
+    results = slowly(lambda n: os.getpid())
+    [next(results) for _ in range(30)]
+    if (copy := os.fork()) == 0:
+        del results
+        os._exit(0)
+    os.waitpid(copy, 0)
+    print(parent in list(results)[-2:])
+    """
+    assert run(script) == "False"

@@ -103,7 +103,22 @@ def test_bare_omnidevx_gives_the_terminal_back_then_becomes_the_agent_and_writes
 
 
 @on_a_terminal
-def test_warnings_waituntil_the_picker_has_closed(world):
+def test_the_picker_works_under_a_parent_that_ignores_its_children(world):
+    world.claude.session().turn("fix the cart")
+    usual = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        terminal = Terminal(world)
+    finally:
+        signal.signal(signal.SIGCHLD, usual)
+    with terminal:
+        terminal.sees("fix the cart")
+        terminal.type("\x11")
+        terminal.status()
+    assert "omnidevx:" not in terminal.raw.rpartition(LEAVES_FULL_SCREEN)[2]
+
+
+@on_a_terminal
+def test_warnings_wait_until_the_picker_has_closed(world):
     world.claude.session().turn("fix the cart")
     rollout = world.codex.thread().turn("broken").path
     rollout.rename(f"{rollout}.zst")

@@ -82,12 +82,16 @@ def _forked(function: Callable[[T], R], batches: list[Sequence[T]], count: int) 
                 warnings.warn(warning, stacklevel=2)
             yield from results
     finally:
+        # The host program may have reaped a worker, whose PID could then be a stranger's.
         for pid in pids:
-            os.kill(pid, signal.SIGTERM)
+            with suppress(ChildProcessError, ProcessLookupError):
+                if not os.waitpid(pid, os.WNOHANG)[0]:
+                    os.kill(pid, signal.SIGTERM)
         for pipe in pipes:
             pipe.close()
         for pid in pids:
-            os.waitpid(pid, 0)
+            with suppress(ChildProcessError):
+                os.waitpid(pid, 0)
 
 
 def _widen(pipe: int) -> None:

@@ -55,7 +55,8 @@ class Backstage(Generic[C]):
         if server := self._server:
             self._server = None
             server[1].close()
-            os.waitpid(server[0], 0)
+            with suppress(ChildProcessError):  # Whatever started us may have ignored SIGCHLD.
+                os.waitpid(server[0], 0)
 
     def request(self, producer: Producer[C, T]) -> Stream[T]:
         """Set a picklable *producer* going, and return the means to take its results, once."""
@@ -119,6 +120,7 @@ def _receive(
 def _serve(context: object, requests: socket.socket) -> NoReturn:
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         producers: dict[int, int] = {}
         stopped: list[int] = []
         while True:
