@@ -397,6 +397,27 @@ def test_usage_of_one_harness_leaves_out_the_others_collected_or_not(world):
     assert world.run("usage", "--harness", "vim").status == 2
 
 
+def test_usage_can_be_narrowed_to_a_collector_that_has_no_reader(world):
+    class Acme:
+        name = provider = "acme"
+
+        def sources(self):
+            return [Source("one", "1")]
+
+        def read(self, source, recorder):
+            recorder.place = Place("one")
+            recorder.reply("key", START, "model", 5, 1)
+
+        @hookimpl
+        def omnidevx_collectors(self):
+            return [self]
+
+    world.plugins = {"acme": Acme(), "claude": claude_plugin}
+    world.claude.session().turn("Hi")
+
+    assert world.usage("harness", "--harness", "Acme") == {"acme": (5, 1, 0, 0)}
+
+
 def test_a_session_that_changes_model_and_back_adds_up_under_each(world):
     thread = world.codex.thread().prompt("Hi")
     for model, output in [("gpt-a", 1), ("gpt-a", 2), ("gpt-b", 4), ("gpt-a", 8)]:

@@ -39,10 +39,16 @@ def run(arguments: argparse.Namespace, context: Context) -> int:
     window, folder = window_from(arguments, context), folder_from(arguments, context)
     if arguments.store is not None and not folder.path.is_dir():
         raise UsageError(f"there is no folder {folder.path}; `omnidevx collect --store` makes one")
-    harnesses = {context.catalog().reader(name).name for name in choices_in(arguments.harness)}
+    collectors = collectors_of(context)
+    # A collector need not have a reader, but only a reader has aliases.
+    collected = {collector.name for collector in collectors}
+    harnesses = {
+        name if name in collected else context.catalog().reader(name).name
+        for name in choices_in(arguments.harness)
+    }
     output = context.output
     groups = usage(
-        collectors_of(context),
+        collectors,
         folder,
         context.home,
         by=arguments.by,
