@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 from claude_builder import line
 
@@ -116,6 +118,25 @@ def test_an_oversized_result_is_read_from_its_file(claude):
     claude.session().prompt("Go").large_tool("Bash", {}, "line\n" * 1000)
 
     assert said(claude)[-1] == ("tool", "line\n" * 1000)
+
+
+def test_a_long_transcripts_oversized_results_are_not_all_held_at_once(claude, monkeypatch):
+    session, size = claude.session(), 200_000
+    for _ in range(40):
+        session.prompt("Go").large_tool("Bash", {}, "x" * size)
+    monkeypatch.setattr("omnidevx_core.blockwise.SHARE_SIZE", session.path.stat().st_size - 1)
+    reader = claude.reader()
+    stream = reader.messages(*reader.list(Query()))
+
+    tracemalloc.start()
+    try:
+        sizes = [len(message.content) for message in stream if message.role == "tool"]
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+
+    assert sizes == [size] * 40
+    assert peak < 15 * size
 
 
 def test_a_result_cannot_name_a_file_outside_its_session(claude, tmp_path):

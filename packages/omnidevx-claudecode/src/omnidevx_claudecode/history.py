@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from functools import partial
+
+import attrs
 
 from omnidevx_claudecode import layout
 from omnidevx_claudecode.pieces import parse_record, pieces_of
@@ -25,7 +26,6 @@ def conversation(session_id: str, transcript: str) -> Iterator[Message]:
 
 def placed_pieces(transcript: str) -> Iterator[tuple[int, Message]]:
     """Yield the pieces of the conversation as it stands, each with its line's offset."""
-    whole_output = partial(_whole_output, transcript)
     wanted = Tree(transcript).live_lines()
 
     def read(block: Block) -> Iterator[tuple[int, Message]]:
@@ -33,25 +33,30 @@ def placed_pieces(transcript: str) -> Iterator[tuple[int, Message]]:
         for offset in wanted[first:last]:
             for record in parse_record(block.line_from(offset - block.offset)):
                 if not record.get("isSidechain"):
-                    for piece in pieces_of(record, whole_output):
+                    for piece in pieces_of(record):
                         yield offset, piece
 
-    yield from from_blocks(transcript, read)
+    # Pieces are made many at a time, and a preview's file can be a thousand times its size.
+    for offset, piece in from_blocks(transcript, read):
+        yield offset, _whole(transcript, piece)
 
 
 def delegated_work(transcript: str, subagents: Iterable[str]) -> Iterator[Message]:
     """Yield subagents' messages, from their own files and, as old releases had it, the parent's."""
-    whole_output = partial(_whole_output, transcript)
+    return (_whole(transcript, piece) for piece in _delegated_pieces(transcript, subagents))
+
+
+def _delegated_pieces(transcript: str, subagents: Iterable[str]) -> Iterator[Message]:
     for block in read_blocks(transcript):
         for line in block.lines_with(b'"isSidechain":true', b'"isSidechain": true'):
             for record in parse_record(line):
                 if record.get("isSidechain"):
-                    yield from pieces_of(record, whole_output)
+                    yield from pieces_of(record)
     for path in subagents:
         try:
             for _, line in read_lines(path):
                 for record in parse_record(line):
-                    yield from pieces_of(record, whole_output)
+                    yield from pieces_of(record)
         except OSError as error:
             warn_skipped(path, error)
 
@@ -60,14 +65,14 @@ def large_outputs_folder(transcript: str) -> str:
     return os.path.join(layout.side_folder(transcript), "tool-results")
 
 
-def _whole_output(transcript: str, text: str) -> str:
+def _whole(transcript: str, piece: Message) -> Message:
     """Replace the preview of an oversized result with the file that holds all of it."""
-    if not text.startswith(_PREVIEW):
-        return text
-    recorded = text[:8192].partition("saved to: ")[2].partition("\n")[0].strip()
+    if piece.role != "tool" or not piece.content.startswith(_PREVIEW):
+        return piece
+    recorded = piece.content[:8192].partition("saved to: ")[2].partition("\n")[0].strip()
     # Only the name is taken from the transcript, so that it cannot point at any other file.
     name = recorded.replace("\\", "/").rpartition("/")[2]
     if not name.replace(".", "").replace("-", "").replace("_", "").isalnum():
-        return text
+        return piece
     stored = read_small(os.path.join(large_outputs_folder(transcript), name))
-    return stored.decode(errors="replace") or text
+    return attrs.evolve(piece, content=stored.decode(errors="replace")) if stored else piece

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from datetime import datetime
 
 from omnidevx_claudecode.prompts import (
@@ -43,8 +42,7 @@ _EDITED_PATH["NotebookEdit"] = "notebook_path"
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 
 
-def pieces_of(record: Record, whole_output: Callable[[str], str] = str) -> list[Message]:
-    """*whole_output* turns the text of a result, which may be only a preview, into all of it."""
+def pieces_of(record: Record) -> list[Message]:
     kind = record.get("type")
     if kind not in ("user", "assistant", "attachment"):
         return []
@@ -57,7 +55,7 @@ def pieces_of(record: Record, whole_output: Callable[[str], str] = str) -> list[
         Message(
             id=f"{uuid}:{index}" if index and uuid else uuid,
             role="tool",
-            content=whole_output(without_reminders("\n".join(texts_of(block.get("content"))))),
+            content=without_reminders("\n".join(texts_of(block.get("content")))),
             tool_call_id=string(block.get("tool_use_id")),
             is_error=block.get("is_error") is True,
             images=count_images(block.get("content")),
