@@ -114,6 +114,8 @@ def test_json_follows_the_schema_and_matches_the_library(two):
         (["--since", "2 Days"], ["Add retries", "Fix the cart"]),
         (["--since", "2027-01-01T13:00Z"], ["Add retries"]),
         (["--since", "2027/1/3"], []),
+        (["--since", "0001-01-01", "--until", "9999-12-31"], ["Add retries", "Fix the cart"]),
+        (["--since", "9999-12-31"], []),
         (["--until", "90m"], ["Fix the cart"]),
         (["--since", "2027-01-01T13:00Z", "--until", "2027-01-09"], ["Add retries"]),
         (["--state", "running"], []),

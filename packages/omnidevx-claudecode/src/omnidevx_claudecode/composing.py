@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from omnidevx_claudecode.prompts import typed_text
 from omnidevx_core import Message
-from omnidevx_core.conversation import COMPACTION, SHELL
+from omnidevx_core.conversation import COMPACTION, SHELL, SHELL_PROMPT
 from omnidevx_core.records import Record
 from omnidevx_core.times import format_time
 from omnidevx_core.writing import MARK, Draft, fenced
@@ -89,7 +89,9 @@ def _notice(message: Message) -> Record:
     if message.name != SHELL:
         text = f"<task-notification>\n<summary>{text}</summary>\n</task-notification>"
         return _user(text, origin={"kind": "task-notification"}, promptSource="system")
-    if text.startswith("$ "):
-        return _user(f"<bash-input>{text[2:]}</bash-input>", promptSource="system")
+    if text.startswith(SHELL_PROMPT):
+        return _user(
+            f"<bash-input>{text.removeprefix(SHELL_PROMPT)}</bash-input>", promptSource="system"
+        )
     text = f"<bash-stdout>{text}</bash-stdout><bash-stderr></bash-stderr>"
     return _user(text, promptSource="system")

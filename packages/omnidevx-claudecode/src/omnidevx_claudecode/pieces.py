@@ -12,7 +12,7 @@ from omnidevx_claudecode.prompts import (
     without_reminders,
 )
 from omnidevx_core import Message
-from omnidevx_core.conversation import COMPACTION, SHELL
+from omnidevx_core.conversation import COMPACTION, SHELL, SHELL_PROMPT
 from omnidevx_core.pieces import tool_call
 from omnidevx_core.records import Record, keyed_parser, mapping, objects, string
 from omnidevx_core.times import parse_time
@@ -108,7 +108,7 @@ def _notice(record: Record, text: str) -> tuple[str | None, str] | None:
     if record.get("isCompactSummary"):
         return COMPACTION, text
     if text.startswith("<bash-input>"):
-        return SHELL, "$ " + inside("bash-input", text).strip()
+        return SHELL, SHELL_PROMPT + inside("bash-input", text).strip()
     if text.startswith(("<bash-stdout>", "<bash-stderr>")):
         output = "\n".join(filter(None, [inside("bash-stdout", text), inside("bash-stderr", text)]))
         return (SHELL, output) if output else None

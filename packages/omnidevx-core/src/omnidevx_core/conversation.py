@@ -10,6 +10,8 @@ COMPACTION = "compaction"
 """The name of a `system` message that sums up the turns before it."""
 SHELL = "shell"
 """The name of a `system` message that holds a command that the person ran, or its output."""
+SHELL_PROMPT = "$ "
+"""What such a message starts with if it is the command."""
 
 _MOST_EARLY_RESULTS = 32
 

@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 from omnidevx_core._message import Message, ToolCall
-from omnidevx_core.conversation import SHELL
+from omnidevx_core.conversation import SHELL, SHELL_PROMPT
 from omnidevx_core.lines import open_regular
 from omnidevx_core.records import mapping, string
 
-_SHELL_PROMPT = "$ "
 _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
 
 
@@ -19,7 +18,7 @@ def shell_pieces(
     record_id: str, time: datetime | None, command: str | None, output: str | None
 ) -> list[Message]:
     """Return the messages for a command that the person ran, its output, or both."""
-    texts = {"": command and _SHELL_PROMPT + command, ":output": output}
+    texts = {"": command and SHELL_PROMPT + command, ":output": output}
     return [
         Message(
             id=record_id and record_id + suffix,

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from datetime import UTC, datetime
 
+YEARS = range(1971, 3000)
+"""Outside these a recorded time is damage, and some systems cannot show it in local time."""
 _ISO_FORM = "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ"
 
 
@@ -16,8 +18,7 @@ def parse_time(value: object) -> datetime | None:
         time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         return None
-    # Outside these years a value is damage, and some systems cannot show it in local time.
-    return time if 1970 < time.year < 3000 else None
+    return time if time.year in YEARS else None
 
 
 def from_epoch(seconds: float) -> datetime:

@@ -6,7 +6,7 @@ Codex records everything twice: once as the model saw it, and once as an event f
 from __future__ import annotations
 
 from omnidevx_core import Message
-from omnidevx_core.conversation import COMPACTION, SHELL
+from omnidevx_core.conversation import COMPACTION, SHELL, SHELL_PROMPT
 from omnidevx_core.records import Record, keyed_parser, mapping, string
 from omnidevx_core.times import parse_time
 from omnidevx_openai import tools
@@ -98,7 +98,7 @@ def reported_tools(record: Record) -> list[Message]:
         return []
     call, output, failed = reported
     if item.get("source") == "user_shell":
-        text = f"$ {tools.script_of(item.get('command'))}\n{output}".rstrip()
+        text = f"{SHELL_PROMPT}{tools.script_of(item.get('command'))}\n{output}".rstrip()
         return [Message(role="system", name=SHELL, content=text, created_at=time)]
     return [
         Message(role="assistant", tool_calls=(call,), created_at=time),

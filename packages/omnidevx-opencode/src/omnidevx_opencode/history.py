@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from omnidevx_core import Message, ToolCall
-from omnidevx_core.conversation import COMPACTION, SHELL, assemble
+from omnidevx_core.conversation import COMPACTION, assemble
+from omnidevx_core.pieces import shell_pieces
 from omnidevx_core.records import Record, mapping, objects, string
 from omnidevx_opencode.database import moment, visit
 from omnidevx_opencode.rows import Row, Timeline, decoded, subagents_of, typed_text
@@ -145,8 +146,7 @@ def _shell(parts: list[Record], time: datetime | None) -> Iterator[Message]:
     for part in parts:
         state = mapping(part.get("state"))
         if command := string(mapping(state.get("input")).get("command")):
-            for text in filter(None, [f"$ {command}", _output(state)]):
-                yield Message(role="system", name=SHELL, content=text, created_at=time)
+            yield from shell_pieces("", time, command, _output(state))
 
 
 def _joined(parts: list[Record], kind: str) -> str:

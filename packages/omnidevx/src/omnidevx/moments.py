@@ -7,6 +7,7 @@ from datetime import date, datetime, time, timedelta
 from time import localtime, strftime
 
 from omnidevx_core.errors import UsageError
+from omnidevx_core.times import YEARS
 
 _DAY = 86400
 _SECONDS = {
@@ -35,20 +36,27 @@ def parse_moment(text: str, now: datetime, *, end_of_day: bool = False) -> datet
         raise UsageError(f"{text!r} could be minutes or months; write {choices}")
     try:
         if duration and duration[2] in _SECONDS:
-            return now - timedelta(seconds=float(duration[1]) * _SECONDS[duration[2]])
+            return _local(now - timedelta(seconds=float(duration[1]) * _SECONDS[duration[2]]))
         if typed in _DAYS_BACK:
             day = now.astimezone().date() - timedelta(days=_DAYS_BACK[typed])
         elif parts := re.fullmatch(r"(\d{4})([-/.]?)(\d\d?)\2(\d\d?)", typed):
             day = date(int(parts[1]), int(parts[3]), int(parts[4]))
         else:
-            return datetime.fromisoformat(typed.upper()).astimezone()
-        return datetime.combine(day, time.max if end_of_day else time.min).astimezone()
+            return _local(datetime.fromisoformat(typed.upper()))
+        return _local(datetime.combine(day, time.max if end_of_day else time.min))
     except (ValueError, OverflowError, OSError):
         if re.fullmatch(r"\d\d?[-/.]\d\d?[-/.]\d+", typed):
             problem = "could have the day or the month first; write the year first"
         else:
             problem = "is not a duration or a date; try 90m, 24h, 7d or a date"
         raise UsageError(f"{text!r} {problem}, as in 2027-01-31") from None
+
+
+def _local(moment: datetime) -> datetime:
+    """People type `9999-12-31` for no limit, and a far year cannot be moved between zones."""
+    if moment.year not in YEARS:
+        moment = datetime(YEARS.stop, 6, 1) if moment.year > YEARS.start else datetime(1970, 6, 1)
+    return moment.astimezone()
 
 
 def age(moment: datetime | None, now: datetime) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from datetime import UTC, datetime
 
 from omnidevx.cli.context import Context
 from omnidevx.cli.options import span_from
@@ -23,13 +22,11 @@ def add_scope(parser: argparse.ArgumentParser) -> None:
 
 
 def window_from(arguments: argparse.Namespace, context: Context) -> Window:
-    def stamp(moment: datetime | None, otherwise: str) -> str:
-        if moment is None:
-            return otherwise
-        # The first and last days of the calendar cannot be moved to another zone.
-        return format_time(moment if 1 < moment.year < 9999 else moment.replace(tzinfo=UTC))
-
-    return Window(*map(stamp, span_from(arguments, context), Window()))
+    since, until = span_from(arguments, context)
+    always = Window()
+    return Window(
+        format_time(since) if since else always.since, format_time(until) if until else always.until
+    )
 
 
 def folder_from(arguments: argparse.Namespace, context: Context) -> EventFolder:
