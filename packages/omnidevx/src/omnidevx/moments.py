@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from time import localtime, strftime
 
 from omnidevx_core.errors import UsageError
@@ -55,7 +55,8 @@ def parse_moment(text: str, now: datetime, *, end_of_day: bool = False) -> datet
 def _local(moment: datetime) -> datetime:
     """People type `9999-12-31` for no limit, and a far year cannot be moved between zones."""
     if moment.year not in YEARS:
-        moment = datetime(YEARS.stop, 6, 1) if moment.year > YEARS.start else datetime(1970, 6, 1)
+        year = YEARS.stop if moment.year > YEARS.start else YEARS.start - 1
+        moment = datetime(year, 6, 1, tzinfo=UTC)
     return moment.astimezone()
 
 
