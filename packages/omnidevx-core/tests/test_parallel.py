@@ -100,3 +100,30 @@ def test_a_copy_of_the_process_that_drops_the_results_stops_no_worker():
     print(parent in list(results)[-2:])
     """
     assert run(script) == "False"
+
+
+def test_one_item_that_takes_long_holds_up_no_later_one():
+    script = """
+    reading, writing = os.pipe()
+    signal.alarm(60)
+
+    def work(n):
+        if n == 50:
+            for _ in range(51, 100):
+                os.read(reading, 1)
+        elif n > 50:
+            os.write(writing, b".")
+        return n
+
+    parallel._BATCH_SECONDS = 0
+    print(list(slowly(work)) == list(range(100)))
+    """
+    assert run(script) == "True"
+
+
+def test_more_items_than_there_are_tickets_all_come_back():
+    script = """
+    parallel._PATIENCE_SECONDS = parallel._BATCH_SECONDS = 0
+    print(list(parallel.ordered_map(str, range(70_000))) == list(map(str, range(70_000))))
+    """
+    assert run(script) == "True"

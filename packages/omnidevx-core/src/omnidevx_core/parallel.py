@@ -21,6 +21,8 @@ R = TypeVar("R")
 _PATIENCE_SECONDS = 0.025
 _BATCH_SECONDS = 0.003
 _MOST_WORKERS = 8
+# Each batch has a ticket, and all of them must fit in the smallest pipe.
+_MOST_BATCHES, _TICKET_SIZE = 2048, 2
 _in_worker = False
 
 
@@ -40,7 +42,7 @@ def ordered_map(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     for done, item in enumerate(items):
         if spent > _PATIENCE_SECONDS and (len(items) - done) * spent / done > _PATIENCE_SECONDS:
             if (workers := available_workers()) > 1:
-                size = max(1, int(_BATCH_SECONDS * done / spent))
+                size = max(int(_BATCH_SECONDS * done / spent), len(items) // _MOST_BATCHES + 1)
                 batches = [items[i : i + size] for i in range(done, len(items), size)]
                 yield from _forked(function, batches, min(workers, len(batches)))
                 return
@@ -52,36 +54,32 @@ def ordered_map(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
 
 
 def _forked(function: Callable[[T], R], batches: list[Sequence[T]], count: int) -> Iterator[R]:
-    import pickle
+    """A free worker takes the next ticket, so a slow core or a large item holds up no other."""
     import signal
 
     pids: list[int] = []
     pipes: list[BinaryIO] = []
+    tickets, printer = os.pipe()
     try:
-        for worker in range(count):
+        with open(printer, "wb") as roll:
+            roll.writelines(index.to_bytes(_TICKET_SIZE) for index in range(len(batches)))
+        for _ in range(count):
             reading, writing = os.pipe()
             pipes.append(os.fdopen(reading, "rb"))
             _widen(writing)
             # Until a worker has reset them, this process's signal handlers must not run in it.
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
             try:
-                with suppress(OSError):  # The pipe stays empty, so its share is done below.
+                with suppress(OSError):  # Its pipe stays empty, and the others do its share.
                     if (pid := os.fork()) == 0:
-                        _work(function, batches[worker::count], writing, pipes)
+                        _work(function, batches, tickets, writing, pipes)
                     pids.append(pid)
             finally:
                 os.close(writing)
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        for index, batch in enumerate(batches):
-            try:
-                results, caught = pickle.load(pipes[index % count])
-            except (EOFError, pickle.UnpicklingError):
-                # The worker raised or was killed. Working here gives the result, or the error.
-                results, caught = map(function, batch), ()
-            for warning in caught:
-                warnings.warn(warning, stacklevel=2)
-            yield from results
+        yield from _gathered(function, batches, pipes)
     finally:
+        os.close(tickets)
         # The host program may have reaped a worker, whose PID could then be a stranger's.
         for pid in pids:
             with suppress(ChildProcessError, ProcessLookupError):
@@ -94,6 +92,30 @@ def _forked(function: Callable[[T], R], batches: list[Sequence[T]], count: int) 
                 os.waitpid(pid, 0)
 
 
+def _gathered(
+    function: Callable[[T], R], batches: list[Sequence[T]], pipes: list[BinaryIO]
+) -> Iterator[R]:
+    """Each worker sends the ticket that it took, and later the results for it."""
+    import pickle
+
+    holders: dict[int, BinaryIO] = {}
+    unheard = list(pipes)
+    for index, batch in enumerate(batches):
+        while unheard and index not in holders:
+            pipe = unheard.pop()
+            if ticket := pipe.read(_TICKET_SIZE):
+                holders[int.from_bytes(ticket)] = pipe
+        try:
+            results, caught = pickle.load(pipe := holders.pop(index))
+            unheard.append(pipe)
+        except (KeyError, EOFError, pickle.UnpicklingError):
+            # The worker raised or was killed. Working here gives the result, or the error.
+            results, caught = map(function, batch), ()
+        for warning in caught:
+            warnings.warn(warning, stacklevel=2)
+        yield from results
+
+
 def _widen(pipe: int) -> None:
     """Let a worker get well ahead, so that its core is not idle while another has a large item."""
     if sys.platform == "linux":
@@ -104,7 +126,11 @@ def _widen(pipe: int) -> None:
 
 
 def _work(
-    function: Callable[[T], R], batches: list[Sequence[T]], writing: int, inherited: list[BinaryIO]
+    function: Callable[[T], R],
+    batches: list[Sequence[T]],
+    tickets: int,
+    writing: int,
+    inherited: list[BinaryIO],
 ) -> NoReturn:
     global _in_worker
     try:
@@ -120,8 +146,9 @@ def _work(
             pipe.close()
         with os.fdopen(writing, "wb") as output, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            for batch in batches:
-                results = [function(item) for item in batch]
+            while ticket := os.read(tickets, _TICKET_SIZE):
+                os.write(writing, ticket)
+                results = [function(item) for item in batches[int.from_bytes(ticket)]]
                 output.write(pickle.dumps((results, [warning.message for warning in caught]), -1))
                 output.flush()
                 caught.clear()
