@@ -237,7 +237,7 @@ def test_a_terminal_gets_a_screenful_of_what_is_kept_and_the_rest_is_not_read(wo
     shown = world.run("keep", "--list", terminal=(200, 10))
 
     assert (len(everything), [line.split() for line in shown.out.splitlines()]) == (41, newest)
-    assert shown.err == "Showing 6. Use -n N for more, or -n 0 for all.\n"
+    assert shown.err == "Showing the newest 6. Use -n N for more, or -n 0 for all.\n"
     assert 6 < len(read) < 20
 
 
@@ -413,3 +413,15 @@ def test_a_damaged_list_of_ids_is_reported_and_rewritten(world):
     assert "`omnidevx keep` rewrites it" in world.run("sessions").err
     succeed(world, "keep")
     assert listed(world).keys() == {session.id}
+
+
+def test_a_kept_transcript_with_no_conversation_is_listed_in_its_place(world):
+    first, last = (world.claude.session(at=START + timedelta(hours=h)).turn("Hi") for h in (0, 4))
+    empty = world.claude.session().raw(b"")
+    os.utime(empty.path, ((START + timedelta(hours=2)).timestamp(),) * 2)
+    os.utime(first.path, ((START + timedelta(hours=9)).timestamp(),) * 2)
+    succeed(world, "keep")
+
+    listed = succeed(world, "keep", "--list", "--json").json()
+
+    assert [session["id"] for session in listed] == [last.id, empty.id, first.id]

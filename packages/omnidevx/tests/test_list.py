@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -55,14 +56,18 @@ def test_the_table_fits_the_terminal(two, columns):
     assert "修正" in out
 
 
-def test_long_ids_cost_a_table_other_columns_before_the_harness(world):
+def test_a_long_id_costs_only_its_own_row_some_columns(world):
     for ending in "12":
         world.claude.session(id=CLAUDE_ID[:-1] + ending).turn("Fix the cart, and then the checkout")
 
-    heading, row, _ = world.run("sessions", terminal=(80, 24)).out.splitlines()
+    world.codex.thread(world.folder("api"), at=hours(-9)).turn("Add retries to each of the calls")
 
-    assert heading.split() == ["HARNESS", "ID", "STATE", "TITLE"]
-    assert row.startswith(f"claude-code {CLAUDE_ID[:-1]}")
+    heading, long, _, usual = world.run("sessions", terminal=(80, 24)).out.splitlines()
+
+    assert heading.split() == ["HARNESS", "ID", "CWD", "HUMAN", "ACTIVE", "STATE", "TITLE"]
+    assert re.fullmatch(f"claude-code {CLAUDE_ID[:-1]}[12] .*Fix the cart.*", long)
+    assert (usual.index("~"), usual.index("Add")) == (heading.index("CWD"), heading.index("TITLE"))
+    assert max(map(len, (long, usual))) <= 80
 
 
 def test_colour_is_for_terminals_that_want_it(two):

@@ -44,7 +44,9 @@ def show_kept(
         for session, row in zip(sessions[:screenful], rows, strict=True):
             context.output.lines([row, *(_version_lines(session, inventory) if named else ())])
         if screenful and len(sessions) > screenful:
-            context.output.note(f"Showing {screenful}. Use -n N for more, or -n 0 for all.")
+            context.output.note(
+                f"Showing the newest {screenful}. Use -n N for more, or -n 0 for all."
+            )
     else:
         context.output.note("No kept sessions found. `omnidevx keep` keeps them all.")
     return 0

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from omnidevx.cli.context import Context
+from omnidevx.cli.output import Output
 from omnidevx.display import ShortIds, clip, short_path, state_of, width
 from omnidevx.moments import age
 from omnidevx_core import Catalog, Session
@@ -14,6 +15,7 @@ _HARNESS, _ID, _CWD, _HUMAN, _ACTIVE, _STATE, _TITLE = range(7)
 _STATE_STYLES = {"running": "green", "kept": "yellow", "archived": "dim", "unknown": "dim"}
 # Room for the directory and the title together, below which something else has to give.
 _ROOMY, _CRAMPED = 48, 24
+_LONGEST_USUAL_ID = 16
 _SHORTEST_TITLE = 16
 
 
@@ -37,14 +39,33 @@ def session_table(sessions: Sequence[Session], catalog: Catalog, context: Contex
     widths, gap = _fit(rows, size[0]) if size else (_natural_widths(rows), 2)
     lines = []
     for row in rows:
-        cells = []
-        for column, room in widths.items():
-            text = clip(row[column], room, keep_end=column == _CWD)
-            style = _STATE_STYLES.get(text) if column == _STATE else None
-            padding = "" if column == _TITLE else " " * (room - width(text) + gap)
-            cells.append(output.style(text, "bold" if row is rows[0] else style) + padding)
-        lines.append("".join(cells))
+        if _CWD in widths:
+            row[_CWD] = clip(row[_CWD], widths[_CWD], keep_end=True)
+        styles = dict.fromkeys(widths, "bold") if row is rows[0] else {}
+        styles = styles or {_STATE: _STATE_STYLES.get(row[_STATE], "")}
+        lines.append(_line(row, widths, gap, styles, output))
     return lines
+
+
+def _line(
+    row: list[str], widths: dict[int, int], gap: int, styles: dict[int, str], output: Output
+) -> str:
+    """A long ID covers the cells after it. The last two only move, and the last is cut to fit."""
+    last_two, end = list(widths)[-2:], sum(widths.values()) + gap * (len(widths) - 1)
+    line, start, used = "", 0, 0
+    for column, room in widths.items():
+        at = max(start, used + gap) if used else start
+        if at == start or column in last_two:
+            text = clip(row[column], max(1, end - at)) if column == last_two[-1] else row[column]
+            line += " " * (at - used) + output.style(text, styles.get(column))
+            used = at + width(text)
+        start += room + gap
+    return line
+
+
+def _usual_width(ids: Iterable[str]) -> int:
+    """Two IDs that differ only at the end must not cost every other row its columns."""
+    return max(length for length in map(width, ids) if length <= _LONGEST_USUAL_ID)
 
 
 def _natural_widths(rows: list[list[str]]) -> dict[int, int]:
@@ -67,6 +88,9 @@ def _fit(rows: list[list[str]], columns: int) -> tuple[dict[int, int], int]:
             for column in (_HUMAN, _ACTIVE):
                 row[column] = row[column].removeprefix("LAST ").removesuffix(" ago")
         widths = _natural_widths(rows)
+    least = widths[_HARNESS] + widths[_ID] + widths[_STATE] + _CRAMPED // 2
+    if room() < min(wanted, _CRAMPED) and least < columns:
+        widths[_ID] = _usual_width(row[_ID] for row in rows)
     for column in (_HUMAN, _CWD, _ACTIVE, _STATE, _HARNESS):
         least = min(wanted, _CRAMPED) if _CWD in widths else min(widths[_TITLE], _SHORTEST_TITLE)
         if room() < least:
@@ -79,12 +103,11 @@ def _fit(rows: list[list[str]], columns: int) -> tuple[dict[int, int], int]:
 
 def plain_table(headings: list[str], rows: list[list[str]], context: Context) -> list[str]:
     """Pad every column but the last, which is cut to fit a terminal."""
-    widths = [max(map(width, column)) + 2 for column in zip(headings, *rows, strict=True)][:-1]
-    size, lines = context.output.size(), []
-    for *cells, last in [headings, *rows]:
-        padded = (
-            cell + " " * (room - width(cell)) for cell, room in zip(cells, widths, strict=True)
-        )
-        line = "".join(padded) + last
-        lines.append(clip(line, size[0]) if size else line)
+    table, size = [headings, *rows], context.output.size()
+    widths = dict(enumerate(max(map(width, column)) for column in zip(*table, strict=True)))
+    if size and sum(widths.values()) + 2 * len(widths) > size[0]:
+        ids = headings.index("ID")
+        widths[ids] = _usual_width(row[ids] for row in table)
+    lines = [_line(row, widths, 2, {}, context.output) for row in table]
+    lines = [clip(line, size[0]) for line in lines] if size else lines
     return [context.output.style(lines[0], "bold"), *lines[1:]]

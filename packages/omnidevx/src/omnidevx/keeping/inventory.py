@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from heapq import heappop, heappush
 
 import attrs
 
@@ -91,14 +92,29 @@ class _ShelfReader:
         )
 
     def list(self, query: Query) -> Iterable[Session]:
-        """What the reader hides comes last, as only the end of its listing shows what that is."""
+        """Yield the reader's listing, and in their places the sessions that it leaves out."""
         query = attrs.evolve(query, since=None, archived=True)
-        hidden = dict(self._modified)
+        unread = sorted(self._modified, key=self._modified.__getitem__)
+        pending = set(unread)
+        ahead: list[tuple[float, str, Session]] = []
+
+        def left_out(after: float) -> Iterator[Session]:
+            # Only a file changed since then can be newer, and one that is was not listed.
+            while unread and self._modified[unread[-1]] / 1000 > after:
+                if (session_id := unread.pop()) in pending:
+                    found = self.get(session_id, query)
+                    heappush(ahead, (-found.last_activity_at.timestamp(), session_id, found))
+            while ahead and -ahead[0][0] > after:
+                if (found := heappop(ahead)[2]).id in pending:
+                    pending.remove(found.id)
+                    yield found
+
         for session in self._copies.list(query) if self._copies else ():
-            if hidden.pop(session.id, None) is not None:
+            if session.id in pending:
+                pending.remove(session.id)
+                yield from left_out(session.last_activity_at.timestamp())
                 yield self._marked(session)
-        sessions = [self.get(session_id, query) for session_id in hidden]
-        yield from sorted(sessions, key=lambda session: session.last_activity_at, reverse=True)
+        yield from left_out(float("-inf"))
 
     def _marked(self, session: Session) -> Session:
         if session.id in self._present:
