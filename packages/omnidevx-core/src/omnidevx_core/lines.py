@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import os
 import stat
-import sys
 from collections.abc import Callable, Iterator, Sequence
 
 import stringzilla
@@ -195,13 +194,10 @@ def read_lines(path: str) -> Iterator[tuple[int, memoryview]]:
 def _decompressed_blocks(
     file: io.RawIOBase, offset: int, too_long: Callable[[], None]
 ) -> Iterator[Block]:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+    from omnidevx_core.zstd import ZstdError, ZstdFile
 
     try:
-        with zstd.ZstdFile(file) as stream:
+        with ZstdFile(file) as stream:
             stream.seek(offset)
             for block in split_blocks(
                 stream, offset, BLOCK_SIZE, LONGEST_LINE, too_long, LARGEST_DECOMPRESSED
@@ -209,7 +205,7 @@ def _decompressed_blocks(
                 if block.offset > max(_ANY_RATIO_UP_TO, _LARGEST_RATIO * file.tell()):
                     raise LimitError(f"it expands to more than {_LARGEST_RATIO} times its size")
                 yield block
-    except (zstd.ZstdError, EOFError) as error:
+    except (ZstdError, EOFError) as error:
         raise OSError(0, f"damaged zstd data ({error})") from None
 
 

@@ -11,7 +11,7 @@ from msgspec import Raw
 
 from omnidevx_core.collecting import Place, Recorder, Source, opens_with
 from omnidevx_core.errors import LimitError
-from omnidevx_core.lines import read_blocks
+from omnidevx_core.lines import Block, first_marker, read_blocks
 from omnidevx_core.times import parse_time
 from omnidevx_openai import layout
 from omnidevx_openai.collector_shapes import (
@@ -26,6 +26,7 @@ from omnidevx_openai.collector_shapes import (
     parse_parts,
     parse_records,
     parse_token_records,
+    parse_usage_records,
 )
 
 _INJECTED = (b"<environment_context>", b"<user_instructions>", b"# AGENTS.md instructions")
@@ -81,8 +82,7 @@ def _read_rollout(path: str, recorder: Recorder) -> _Rollout | None:
             if first is None:
                 continue
             rollout = _Rollout(layout.thread_id(path), first, recorder)
-        is_brief = recorder.tokens_only and not rollout.has_inherited_counts
-        for record in (parse_token_records if is_brief else parse_records)(block):
+        for record in rollout.records_in(block):
             rollout.take(record)
     return rollout
 
@@ -93,7 +93,7 @@ class _Rollout:
         header = first.payload if first.type == "session_meta" and first.payload else first
         self.thread = thread
         self.now = header.timestamp
-        self.has_inherited_counts = bool(header.forked_from_id or header.history_base)
+        self._has_inherited_counts = bool(header.forked_from_id or header.history_base)
         self._recorder = recorder
         self._is_paginated = header.history_mode == "paginated"
         self._own_start = header.subagent_history_start_ordinal or 0
@@ -111,6 +111,12 @@ class _Rollout:
             parent or thread, header.cwd, branch, header.cli_version, subagent=bool(parent)
         )
         recorder.started(header.timestamp)
+
+    def records_in(self, block: Block) -> list[Record]:
+        """Decode no more lines than the recorder has a use for."""
+        if not self._recorder.tokens_only or self._has_inherited_counts:
+            return parse_records(block)
+        return (parse_usage_records if self._has_usage_records else parse_token_records)(block)
 
     def take(self, record: Record) -> None:
         body = record.payload or record
@@ -248,7 +254,10 @@ def _reports_failure(output: Raw) -> bool:
     view = memoryview(output)
     if opens_with(output, (b"{",)) or bytes(view[:1]) == b"{":
         return _FAILED_IN_METADATA.search(view[-120:]) is not None
-    verdict = _FAILED_ABOVE_OUTPUT.search(view[:4096])
+    # The pattern is far slower than looking for a word that it needs.
+    head = bytearray(view[:4096])
+    may_match = first_marker(head, (b" code", b"Script failed"), None, 0, len(head)) >= 0
+    verdict = _FAILED_ABOVE_OUTPUT.search(head) if may_match else None
     return opens_with(output, _REFUSED) or (verdict is not None and not verdict[1])
 
 

@@ -96,4 +96,5 @@ class _Part(Struct, gc=False):
 parse_header = typed_parser(FirstLine)
 parse_records = block_parser(Record)
 parse_token_records = block_parser(Record, b'"token_', b'"turn_context"')
+parse_usage_records = block_parser(Record, b'"token_usage_record"', b'"turn_context"')
 parse_parts = typed_parser(list[_Part])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -19,6 +18,7 @@ from omnidevx.telemetry.sources import Job, Progress, jobs_of, report
 from omnidevx_core.collecting import Collector, Recorder
 from omnidevx_core.events import Event
 from omnidevx_core.parallel import ordered_map
+from omnidevx_core.zstd import compress, decompress
 
 _encode_lines = msgspec.json.Encoder().encode_lines
 _Packs = list[tuple[str, bool, bytes]]
@@ -90,7 +90,7 @@ def _read(home: Path, person: str | None, window: Window, job: Job) -> tuple[_Pa
                 else:
                     groups[event.timestamp[:10], inherited].append(event)
             for (day, inherited), group in groups.items():
-                packs.append((day, inherited, zlib.compress(_encode_lines(group), 1)))
+                packs.append((day, inherited, compress(_encode_lines(group), 1)))
     except Exception as error:
         report(job.source.name, error)
         return [], None
@@ -100,4 +100,4 @@ def _read(home: Path, person: str | None, window: Window, job: Job) -> tuple[_Pa
 def _unpack(packs: list[tuple[bool, bytes]]) -> Iterator[bytes]:
     """Yield originals first, because the first line with an ID is the one that is kept."""
     for _, pack in sorted(packs, key=lambda item: item[0]):
-        yield from zlib.decompress(pack).splitlines()
+        yield from decompress(pack).splitlines()
