@@ -129,7 +129,7 @@ def searching(home: Path, size: int) -> None:
             found = len(json.loads(output_of(ours)))
             matches = json.loads(output_of(peer))["matches"] or []
             hits = f"{found} / {len({match['session_id'] for match in matches})}"
-            mine, *others = compare({"ours": ours, "peer": peer, "grep": grep}, 7).values()
+            mine, *others = compare({"ours": ours, "peer": peer, "grep": grep}, 15).values()
             ratios = [f"{other} ({other.seconds / mine.seconds:.2f}x)" for other in others]
             rows.append([kind, hits, mine, f"{mine.megabytes:.0f} MB", *ratios])
     headings = ["Word", "Sessions, ours / theirs", "omnidevx", "Memory", "agentsview", "`rg -il`"]
