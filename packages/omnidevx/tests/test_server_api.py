@@ -127,7 +127,7 @@ def test_a_body_over_the_limit_is_refused(client, is_chunked):
         ("POST /api/sessions", "{broken", (422, "invalid")),
         ("POST /api/sessions", '{"provider": "opnai"}', (422, "invalid")),
         ("POST /api/sessions", r'{"\ud83d": 1}', (422, "invalid")),
-        ("POST /api/sessions", "[" * 5000, (400, "invalid")),
+        ("POST /api/sessions", "[" * 1_000_000, (400, "invalid")),
         (
             "POST /api/sessions/ID/messages",
             '{"content": "x", "createdAt": "May"}',
