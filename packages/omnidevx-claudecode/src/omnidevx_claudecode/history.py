@@ -21,11 +21,16 @@ _PREVIEW = "<persisted-output>"
 
 
 def conversation(session_id: str, transcript: str) -> Iterator[Message]:
-    return assemble(session_id, (piece for _, piece in placed_pieces(transcript)))
+    # Pieces are made many at a time, and a preview's file can be a thousand times its size.
+    pieces = (_whole(transcript, piece) for _, piece in placed_pieces(transcript))
+    return assemble(session_id, pieces)
 
 
 def placed_pieces(transcript: str) -> Iterator[tuple[int, Message]]:
-    """Yield the pieces of the conversation as it stands, each with its line's offset."""
+    """Yield the pieces of the conversation as it stands, each with its line's offset.
+
+    An oversized result is only its preview here.
+    """
     wanted = Tree(transcript).live_lines()
 
     def read(block: Block) -> Iterator[tuple[int, Message]]:
@@ -36,9 +41,7 @@ def placed_pieces(transcript: str) -> Iterator[tuple[int, Message]]:
                     for piece in pieces_of(record):
                         yield offset, piece
 
-    # Pieces are made many at a time, and a preview's file can be a thousand times its size.
-    for offset, piece in from_blocks(transcript, read):
-        yield offset, _whole(transcript, piece)
+    yield from from_blocks(transcript, read)
 
 
 def delegated_work(transcript: str, subagents: Iterable[str]) -> Iterator[Message]:

@@ -55,6 +55,7 @@ def ordered_map(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
 
 def _forked(function: Callable[[T], R], batches: list[Sequence[T]], count: int) -> Iterator[R]:
     """A free worker takes the next ticket, so a slow core or a large item holds up no other."""
+    import pickle  # noqa: F401 (once here, rather than again in each worker)
     import signal
 
     pids: list[int] = []
