@@ -84,8 +84,7 @@ def _obstacles(session: Session, spec: ResumeSpec) -> list[str]:
     try:
         plan_resume(session)
     except ResumeRefusedError as refusal:
-        # What follows the semicolon is advice on flags, which this command does not take.
-        return [str(refusal).removeprefix(f"cannot resume {session.reference}: ").rsplit(";", 1)[0]]
+        return [refusal.reason]
     return []
 
 

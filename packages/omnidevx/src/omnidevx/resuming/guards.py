@@ -13,9 +13,12 @@ from omnidevx_core import OmnidevxError, Session
 class ResumeRefusedError(OmnidevxError):
     """Resuming *session* would be unsafe, or could not work."""
 
-    def __init__(self, session: Session, reason: str) -> None:
+    def __init__(self, session: Session, reason: str, flag_advice: str = "") -> None:
         self.session = session
-        super().__init__(f"cannot resume {session.reference}: {reason}")
+        self.reason = reason
+        self.statement = f"cannot resume {session.reference}: {reason}"
+        """The message for a front end that has no flags to advise."""
+        super().__init__(f"{self.statement}; {flag_advice}" if flag_advice else self.statement)
 
 
 @attrs.frozen(slots=False)
@@ -46,7 +49,7 @@ def plan_resume(
         raise ResumeRefusedError(session, "its ID is not safe to put on a command line")
     if session.state == "running" and not force:
         raise ResumeRefusedError(
-            session, f"it is {_where_running(session)}; use --force to join it"
+            session, f"it is {_where_running(session)}", "use --force to join it"
         )
     if spec.obstacle and not force:
         raise ResumeRefusedError(session, spec.obstacle)
@@ -58,7 +61,7 @@ def plan_resume(
         chosen = spec.dir
     else:
         problem = f"its directory {spec.dir} is gone" if spec.dir else "it records no directory"
-        raise ResumeRefusedError(session, f"{problem}; choose one with --dir DIR")
+        raise ResumeRefusedError(session, problem, "choose one with --dir DIR")
     return Launch((*spec.argv, *arguments), chosen, spec.env, spec.unset)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from asyncio import to_thread
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -25,9 +24,6 @@ if TYPE_CHECKING:
 
 Step = Callable[[], Awaitable[None]]
 
-# Here the choices stand in for the flags.
-_ADVICE_ON_FLAGS = r"; [^;]*--(force|dir) [^;]*$"
-
 
 class Resumer:
     """One attempt to resume one session, which lasts through however many questions it takes."""
@@ -48,7 +44,8 @@ class Resumer:
         try:
             launch = plan_resume(session, force=self._force, directory=self._directory)
         except ResumeRefusedError as refusal:
-            words = f"{session.title}\n\n{re.sub(_ADVICE_ON_FLAGS, '', str(refusal))}"
+            # Here the choices stand in for the flags.
+            words = f"{session.title}\n\n{refusal.statement}"
             return await self._ask("Not resumed", words, self._ways_out(session))
         self._finish(launch)
 
