@@ -157,7 +157,6 @@ class CodexReader(TranscriptReader):
         return base_threads(self, session_id)
 
     def delegates(self, session_id: str) -> Collection[str]:
-
         return [layout.thread_id(path) for path in self.kinship().subagents_of(session_id)]
 
     @property

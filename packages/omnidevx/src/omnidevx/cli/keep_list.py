@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from omnidevx.cli.context import Context
-from omnidevx.cli.listing import rows_on_screen
+from omnidevx.cli.listing import note_more, rows_on_screen
 from omnidevx.cli.table import plain_table
 from omnidevx.display import ShortIds, size_text
 from omnidevx.filtering import Filter
@@ -43,10 +43,7 @@ def show_kept(
         context.output.lines([heading])
         for session, row in zip(sessions[:screenful], rows, strict=True):
             context.output.lines([row, *(_version_lines(session, inventory) if named else ())])
-        if screenful and len(sessions) > screenful:
-            context.output.note(
-                f"Showing the newest {screenful}. Use -n N for more, or -n 0 for all."
-            )
+        note_more("newest", len(sessions), screenful, context)
     else:
         context.output.note("No kept sessions found. `omnidevx keep` keeps them all.")
     return 0

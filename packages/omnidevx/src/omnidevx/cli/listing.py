@@ -48,8 +48,7 @@ def _show_table(
     from omnidevx.keeping.expiry import warning
 
     context.output.lines(session_table(sessions[:screenful], catalog, context))
-    if screenful and len(sessions) > screenful:
-        context.output.note(f"Showing the newest {screenful}. Use -n N for more, or -n 0 for all.")
+    note_more("newest", len(sessions), screenful, context)
     if where.interrupted:
         context.output.note("To reopen them: omnidevx sessions resume --interrupted --tmux")
     if line := warning(where.narrow(catalog), context.now()):
@@ -62,6 +61,12 @@ def rows_on_screen(arguments: argparse.Namespace, context: Context, lines_each: 
     if size is None or arguments.json or arguments.limit is not None:
         return None
     return max(3, (size[1] - _SPARE_LINES) // lines_each)
+
+
+def note_more(order: str, found: int, screenful: int | None, context: Context) -> None:
+    """Say how to see the rest, if more was found than the screen was given."""
+    if screenful and found > screenful:
+        context.output.note(f"Showing the {order} {screenful}. Use -n N for more, or -n 0 for all.")
 
 
 def nothing_found(catalog: Catalog, where: Filter) -> str:

@@ -10,7 +10,7 @@ import attrs
 
 from omnidevx.cli import options
 from omnidevx.cli.context import Context
-from omnidevx.cli.listing import is_filtered, rows_on_screen
+from omnidevx.cli.listing import is_filtered, note_more, rows_on_screen
 from omnidevx.filtering import Filter
 from omnidevx.searching.hits import Hit, Match, highlights
 from omnidevx.searching.ranking import search, split_query
@@ -46,10 +46,7 @@ def run(arguments: argparse.Namespace, context: Context) -> int:
         context.output.json([hit.to_json() for hit in hits])
     elif hits:
         context.output.lines(_lines(hits[:screenful], terms, catalog, context))
-        if screenful and len(hits) > screenful:
-            context.output.note(
-                f"Showing the best {screenful}. Use -n N for more, or -n 0 for all."
-            )
+        note_more("best", len(hits), screenful, context)
     else:
         narrowed = arguments.scopes or where.harnesses or is_filtered(where)
         words = " and ".join(map(repr, terms))

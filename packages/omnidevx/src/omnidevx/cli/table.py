@@ -88,8 +88,8 @@ def _fit(rows: list[list[str]], columns: int) -> tuple[dict[int, int], int]:
             for column in (_HUMAN, _ACTIVE):
                 row[column] = row[column].removeprefix("LAST ").removesuffix(" ago")
         widths = _natural_widths(rows)
-    least = widths[_HARNESS] + widths[_ID] + widths[_STATE] + _CRAMPED // 2
-    if room() < min(wanted, _CRAMPED) and least < columns:
+    long_row = widths[_HARNESS] + widths[_ID] + widths[_STATE] + _CRAMPED // 2
+    if room() < min(wanted, _CRAMPED) and long_row < columns:
         widths[_ID] = _usual_width(row[_ID] for row in rows)
     for column in (_HUMAN, _CWD, _ACTIVE, _STATE, _HARNESS):
         least = min(wanted, _CRAMPED) if _CWD in widths else min(widths[_TITLE], _SHORTEST_TITLE)

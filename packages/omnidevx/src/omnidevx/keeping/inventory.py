@@ -99,7 +99,7 @@ class _ShelfReader:
         ahead: list[tuple[float, str, Session]] = []
 
         def left_out(after: float) -> Iterator[Session]:
-            # Only a file changed since then can be newer, and one that is was not listed.
+            # The listing is past *after*, so a newer session that is pending was left out of it.
             while unread and self._modified[unread[-1]] / 1000 > after:
                 if (session_id := unread.pop()) in pending:
                     found = self.get(session_id, query)
